@@ -1,0 +1,1 @@
+"""Learn the structure of discrete Bayesian networks with batched JAX."""

@@ -1,0 +1,1 @@
+"""Permutations, bit strings and their product, as groups with vector operations."""

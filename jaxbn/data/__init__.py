@@ -1,0 +1,1 @@
+"""Files and DataFrames to integer codes, row weights and a schema of labels."""

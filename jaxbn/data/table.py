@@ -1,0 +1,47 @@
+"""A table of integer codes and the labels that they stand for."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Bool, Float64, Int32
+
+GAP = -1
+"""The code of a missing cell."""
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A column's name and states. State `i` has code `i`.
+
+    A binned measurement also has `cuts`: a value `x` falls in the state numbered by how many
+    cuts lie below `x`. `gap_state` is the code that gaps take, if they are a state of their own.
+    """
+
+    name: Hashable
+    states: tuple[Hashable, ...]
+    cuts: tuple[float, ...] | None = None
+    gap_state: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Coded rows, with notes that tell the user what reading them involved."""
+
+    variables: tuple[Variable, ...]
+    codes: Int32[np.ndarray, "rows nodes"]
+    weights: Float64[np.ndarray, " rows"] | None = None
+    intervened: Bool[np.ndarray, "rows nodes"] | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> tuple[Hashable, ...]:
+        return tuple(variable.name for variable in self.variables)
+
+    @property
+    def arities(self) -> Int32[np.ndarray, " nodes"]:
+        return np.array([len(variable.states) for variable in self.variables], np.int32)
+
+    @property
+    def has_gaps(self) -> bool:
+        return bool((self.codes == GAP).any())

@@ -1,0 +1,1 @@
+"""Labelled DAGs, equivalence classes and comparison metrics."""

@@ -1,0 +1,1 @@
+"""Probability tables: fitting, sampling and queries."""

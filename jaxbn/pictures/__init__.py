@@ -1,0 +1,1 @@
+"""Drawings of networks and of runs, and the HTML report."""

@@ -1,0 +1,1 @@
+"""Score formulas, counting back ends and the family cache. Arrays only."""

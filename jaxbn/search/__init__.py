@@ -1,0 +1,1 @@
+"""The search problem, the scan that runs it, and a file per algorithm. Arrays only."""

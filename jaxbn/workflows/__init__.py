@@ -1,0 +1,1 @@
+"""The host side: labels in, batches of runs, labels out."""
