@@ -1,0 +1,72 @@
+"""Probability tables from the counts of a complete table."""
+
+from collections.abc import Mapping
+from math import isfinite, prod
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from jaxtyping import Bool, Float64
+
+from jaxbn.data.table import Table
+from jaxbn.errors import JaxbnError
+from jaxbn.graph.dag import Arc
+from jaxbn.network.limits import check_table_size
+from jaxbn.network.network import Network
+from jaxbn.network.tables import Parents, Probabilities, cell_indices
+
+
+def fit_tables(
+    table: Table,
+    adjacency: Bool[np.ndarray, "nodes nodes"],
+    *,
+    ess: float = 1.0,
+    settings: Mapping[str, Any] | None = None,
+    settled: tuple[Arc, ...] = (),
+) -> Network:
+    """Posterior means under `ess` imaginary rows spread evenly over each table.
+
+    `ess=0` is maximum likelihood, with uniform rows for parent configurations never seen.
+    """
+    check_ess(ess)
+    parents = holdable_parents(table, adjacency)
+    tables = tuple(
+        smoothed(family_counts(table, child, family), ess) for child, family in enumerate(parents)
+    )
+    return Network(table.variables, parents, tables, settings, settled)
+
+
+def check_ess(ess: float) -> None:
+    if not (isinstance(ess, Real) and isfinite(ess) and ess >= 0):
+        raise JaxbnError(
+            f"ess is {ess!r}. Give a positive number to smooth, or 0 for maximum likelihood."
+        )
+
+
+def holdable_parents(table: Table, adjacency: Bool[np.ndarray, "nodes nodes"]) -> Parents:
+    """Each variable's parents, once every table is known to fit."""
+    parents = tuple(tuple(np.flatnonzero(column).tolist()) for column in np.asarray(adjacency).T)
+    arities = table.arities
+    for child, family in enumerate(parents):
+        check_table_size(table.variables[child].name, arities[[*family, child]].tolist())
+    return parents
+
+
+def family_counts(
+    table: Table, child: int, parents: tuple[int, ...]
+) -> Float64[np.ndarray, "*parent_states states"]:
+    """Weighted counts, leaving out the rows in which `child` was set by intervention."""
+    family = [*parents, child]
+    shape = [len(table.variables[node].states) for node in family]
+    weights = table.weights
+    if table.intervened is not None:
+        weights = np.where(table.intervened[:, child], 0.0, 1.0 if weights is None else weights)
+    counts = np.bincount(cell_indices(table.codes, family, shape), weights, prod(shape))
+    return counts.astype(np.float64).reshape(shape)
+
+
+def smoothed(counts: Float64[np.ndarray, "*parent_states states"], ess: float) -> Probabilities:
+    counts = counts + ess / counts.size
+    totals = counts.sum(axis=-1, keepdims=True)
+    uniform = np.full_like(counts, 1 / counts.shape[-1])
+    return np.divide(counts, totals, out=uniform, where=totals > 0)
