@@ -1,13 +1,136 @@
 """A directed acyclic graph over labelled variables."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+import heapq
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
+
+import numpy as np
+from jaxtyping import Bool
+
+from jaxbn.errors import JaxbnError
 
 Arc = tuple[Hashable, Hashable]
 """A (parent, child) pair of labels."""
 
+Adjacency = Bool[np.ndarray, "nodes nodes"]
+"""Entry [parent, child] is set for each arc."""
+
 
 @dataclass(frozen=True)
 class Dag:
+    """Variables and the arcs between them. An arc given twice is kept once.
+
+    `_settled` holds the arcs whose direction interventions or constraints settle.
+    """
+
     variables: tuple[Hashable, ...]
     arcs: tuple[Arc, ...]
+    _settled: tuple[Arc, ...] = field(default=(), repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "variables", tuple(self.variables))
+        object.__setattr__(self, "arcs", as_arcs(self.arcs))
+        object.__setattr__(self, "_settled", as_arcs(self._settled))
+        repeated = [repr(name) for name, count in Counter(self.variables).items() if count > 1]
+        if repeated:
+            raise JaxbnError(f"variables share a name: {', '.join(repeated)}. Rename one of each.")
+        cycle = find_cycle(self.adjacency)
+        if cycle is not None:
+            path = " -> ".join(str(self.variables[node]) for node in [*cycle, cycle[0]])
+            raise JaxbnError(f"the arcs form a cycle: {path}. Remove one of them.")
+
+    @classmethod
+    def from_adjacency(
+        cls, variables: Iterable[Hashable], adjacency: Adjacency, settled: Adjacency | None = None
+    ) -> "Dag":
+        names = tuple(variables)
+        fixed = () if settled is None else labelled_arcs(names, settled)
+        return cls(names, labelled_arcs(names, adjacency), fixed)
+
+    @property
+    def adjacency(self) -> Adjacency:
+        return self.mask(self.arcs)
+
+    @cached_property
+    def order(self) -> tuple[Hashable, ...]:
+        """The variables with parents before children, and otherwise as given."""
+        return tuple(self.variables[node] for node in topological_order(self.adjacency))
+
+    def parents(self, variable: Hashable) -> tuple[Hashable, ...]:
+        """The parents of a variable, in the order of `variables`."""
+        self.position(variable)
+        found = (parent for parent, child in self.arcs if child == variable)
+        return tuple(sorted(found, key=self.position))
+
+    def position(self, variable: Hashable) -> int:
+        if variable not in self._positions:
+            spellings = {str(name): name for name in self.variables}
+            close = get_close_matches(str(variable), spellings, n=1)
+            cure = f"Did you mean {spellings[close[0]]!r}?" if close else "Check its spelling."
+            raise JaxbnError(f"there is no variable {variable!r}. {cure}")
+        return self._positions[variable]
+
+    def mask(self, arcs: Iterable[Arc]) -> Adjacency:
+        """Any arcs between these variables, as a matrix."""
+        matrix = np.zeros((len(self.variables), len(self.variables)), bool)
+        for parent, child in arcs:
+            matrix[self.position(parent), self.position(child)] = True
+        return matrix
+
+    @cached_property
+    def _positions(self) -> dict[Hashable, int]:
+        return {name: position for position, name in enumerate(self.variables)}
+
+
+def as_arcs(pairs: Iterable[object]) -> tuple[Arc, ...]:
+    """The distinct (parent, child) tuples in a user's list."""
+    arcs: dict[Arc, None] = {}
+    for pair in pairs:
+        # A string of two letters would otherwise pass for a pair.
+        ends = tuple(pair) if isinstance(pair, Iterable) and not isinstance(pair, str) else ()
+        if len(ends) != 2 or not all(isinstance(end, Hashable) for end in ends):
+            raise JaxbnError(f"{pair!r} is not an arc. Give a list of (parent, child) pairs.")
+        arcs[ends[0], ends[1]] = None
+    return tuple(arcs)
+
+
+def index_arcs(adjacency: Adjacency) -> list[tuple[int, int]]:
+    return [(parent, child) for parent, child in np.argwhere(adjacency).tolist()]
+
+
+def labelled_arcs(variables: tuple[Hashable, ...], adjacency: Adjacency) -> tuple[Arc, ...]:
+    return tuple((variables[parent], variables[child]) for parent, child in index_arcs(adjacency))
+
+
+def find_cycle(adjacency: Adjacency) -> list[int] | None:
+    """The nodes along one directed cycle, each once and the lowest first, or None."""
+    try:
+        _sorter(adjacency).prepare()
+    except CycleError as error:
+        cycle = error.args[1][:-1]
+        lowest = cycle.index(min(cycle))
+        return cycle[lowest:] + cycle[:lowest]
+    return None
+
+
+def topological_order(adjacency: Adjacency) -> list[int]:
+    """The nodes of an acyclic graph, always taking the lowest whose parents have been taken."""
+    sorter = _sorter(adjacency)
+    sorter.prepare()
+    order: list[int] = []
+    ready: list[int] = []
+    while sorter.is_active():
+        for node in sorter.get_ready():
+            heapq.heappush(ready, node)
+        order.append(heapq.heappop(ready))
+        sorter.done(order[-1])
+    return order
+
+
+def _sorter(adjacency: Adjacency) -> TopologicalSorter[int]:
+    columns = enumerate(np.asarray(adjacency).T)
+    return TopologicalSorter({child: np.flatnonzero(column).tolist() for child, column in columns})
