@@ -1,0 +1,134 @@
+"""BIF 0.15, in the dialects of the bnlearn repository, JavaBayes, pgmpy and aGrUM."""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pyparsing as pp
+
+from jaxbn.data.table import Variable
+from jaxbn.errors import JaxbnError
+from jaxbn.formats.assembly import Cells, Draft, check_count, fault, parse_numbers
+from jaxbn.formats.grammar import keyword, line_number, mark, parse
+from jaxbn.network.network import Network
+
+_DIGITS = r"[-+.0-9][-+.0-9eE,\s]*"
+
+
+@cache
+def _grammar() -> pp.ParserElement:
+    quoted = pp.QuotedString('"', esc_char="\\", convert_whitespace_escapes=False)
+    name = (quoted | pp.Regex(r'(?:[^\s,;{}()"|/]|/(?![/*]))+')).set_name("a name")
+    state = quoted | pp.Regex(r'(?:[^\s,;{}()"/]|/(?![/*]))+')
+    labels = pp.Group(pp.ZeroOrMore(pp.Group(pp.OneOrMore(state)) + pp.Opt(mark(","))))
+    remark = keyword("property") - pp.Regex(r'(?:"[^"\n]*"|[^;])*')("remarks*") - mark(";")
+    numbers = pp.OneOrMore(pp.Regex(_DIGITS).set_name("a probability")).add_parse_action(" ".join)
+
+    count = mark("[") - pp.common.integer("count") - mark("]")
+    kind = keyword("type") - keyword("discrete") - count - mark("{") - labels("states") - mark("}")
+    variable = keyword("variable") - name("name") - mark("{")
+    variable -= pp.ZeroOrMore(kind - pp.Opt(mark(";")) | remark) - mark("}")
+
+    # Nearly all of a large file is rows with no quote or comment. As one token each, they parse
+    # ten times faster.
+    plain_row = pp.Regex(rf'\(((?:[^()"/]|/(?![/*]))*)\)\s*({_DIGITS});', as_group_list=True)
+    plain_row.set_parse_action(
+        lambda _, at, row: [(at, [part.split() for part in row[0][0].split(",")], row[0][1])]
+    )
+    head = mark("(") - labels - mark(")") | pp.one_of("table default", caseless=True)
+    any_row = (head - numbers - mark(";")).set_parse_action(
+        lambda _, at, row: [(at, *row.as_list())]
+    )
+    family = pp.Group(pp.OneOrMore(name | mark(",") | mark("|")).set_name("a name"))
+    table = keyword("probability") - mark("(") - family("family") - mark(")") - mark("{")
+    table -= pp.Group(pp.ZeroOrMore(plain_row | any_row | remark.suppress()))("rows") - mark("}")
+
+    network = keyword("network") - pp.ZeroOrMore(name).suppress() - mark("{")
+    network -= pp.ZeroOrMore(remark) - mark("}")
+    block = (
+        pp.Group(line_number() + variable)("variables*")
+        | pp.Group(line_number() + table)("tables*")
+        | mark(";")
+    )
+    end = pp.StringEnd().set_name("'variable' or 'probability'")
+    return (pp.Opt(network) + pp.ZeroOrMore(block) + end).ignore(pp.cpp_style_comment)
+
+
+def read(text: str) -> Network:
+    parsed = parse(_grammar(), text, "BIF")
+    draft = Draft()
+    for block in parsed.get("variables", []):
+        if "count" not in block:
+            raise fault(block.line, f"{block['name']!r} has no 'type discrete' line. Add it.")
+        states = _labels(block["states"].as_list(), block["count"])
+        if len(states) != block["count"]:
+            raise fault(
+                block.line,
+                f"{block['name']!r} declares {block['count']} states but lists {len(states)}. "
+                "Correct the count or the list.",
+            )
+        draft.add_variable(Variable(block["name"], tuple(states)), block.line)
+    for block in parsed.get("tables", []):
+        if not block["family"]:
+            raise fault(block.line, "this table names no variable. Name one.")
+        child, *parents = block["family"]
+        draft.add_table(child, parents, _table(draft, block, text), block.line)
+    return draft.finish()
+
+
+def _labels(phrases: Sequence[Sequence[str]], count: int) -> list[str]:
+    """Commas separate labels, which may then hold spaces. JavaBayes separates them by spaces."""
+    if len(phrases) == count:
+        return [" ".join(words) for words in phrases]
+    return [word for words in phrases for word in words]
+
+
+def _table(draft: Draft, block: Any, text: str) -> Cells:
+    child, *parents = block["family"]
+    shape = draft.shape(child, parents, block.line)
+    codes = [
+        {state: code for code, state in enumerate(draft.states(parent, block.line))}
+        for parent in parents
+    ]
+    table = np.full(shape, np.nan)
+    default = None
+    for at, head, numbers in block["rows"]:
+        try:
+            cells = parse_numbers(numbers, None)
+            check_count(child, cells.size, math.prod(shape) if head == "table" else shape[-1], None)
+            if head == "default":
+                default = cells
+                continue
+            if head == "table":
+                # Here alone the child varies slowest.
+                row: tuple[int, ...] = ()
+                cells = cells.reshape(shape[-1], -1).T.reshape(shape)
+            else:
+                row = _row(parents, codes, _labels(head, len(parents)))
+            if not math.isnan(table[row].flat[0]):
+                given = draft.describe_row(parents, row) if row else ""
+                raise JaxbnError(f"{child!r}{given} is listed twice. Remove one row.")
+            table[row] = cells
+        except JaxbnError as error:
+            # Counting lines costs a pass over the file, so it waits for an error.
+            raise fault(pp.lineno(at, text), str(error)) from None
+    missing = np.isnan(table[..., 0])
+    if default is not None:
+        table[missing] = default
+    elif missing.any():
+        given = draft.describe_row(parents, np.argwhere(missing)[0])
+        raise fault(block.line, f"{child!r} has no probabilities{given}. Add that row.")
+    return table
+
+
+def _row(parents: list[str], codes: list[dict[Any, int]], states: list[str]) -> tuple[int, ...]:
+    if len(states) != len(parents):
+        raise JaxbnError(
+            f"this row names {len(states)} states for {len(parents)} parents. Name one for each."
+        )
+    for parent, known, state in zip(parents, codes, states, strict=True):
+        if state not in known:
+            raise JaxbnError(f"{parent!r} has no state {state!r}. Use one of {', '.join(known)}.")
+    return tuple(known[state] for known, state in zip(codes, states, strict=True))

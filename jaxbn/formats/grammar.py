@@ -1,0 +1,35 @@
+"""What the pyparsing grammars share: located results and errors that name the line."""
+
+from typing import Any
+
+import pyparsing as pp
+
+from jaxbn.formats.assembly import fault
+
+
+def mark(symbol: str) -> pp.ParserElement:
+    return pp.Literal(symbol).suppress().set_name(repr(symbol))
+
+
+def keyword(word: str) -> pp.ParserElement:
+    return pp.CaselessKeyword(word).suppress().set_name(repr(word))
+
+
+def line_number() -> pp.ParserElement:
+    """Consumes nothing, and records the line of the next token as `line`."""
+    return pp.Empty().set_parse_action(lambda text, at, _: pp.lineno(at, text))("line")
+
+
+def parse(grammar: pp.ParserElement, text: str, language: str) -> Any:
+    try:
+        return grammar.parse_with_tabs().parse_string(text, parse_all=True)
+    except pp.ParseBaseException as error:
+        expected = error.msg.removeprefix("Expected ")
+        rest = text[error.loc :].split(maxsplit=1)
+        if not rest:
+            message = f"the file ends where {expected} should follow. Is it cut short?"
+            raise fault(text.rstrip().count("\n") + 1, message) from None
+        message = f"expected {expected} but found {rest[0][:40]!r}. Is this valid {language}?"
+        raise fault(error.lineno, message) from None
+    except RecursionError:
+        raise fault(None, f"its brackets nest too deeply. Is this valid {language}?") from None
