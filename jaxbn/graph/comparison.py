@@ -80,12 +80,9 @@ def compare(learned: GraphLike, reference: GraphLike) -> Comparison:
     found, true = ours.adjacency, theirs.adjacency
     counts = arc_counts(found, true)._asdict()
     del counts["shd"]
-    # What interventions settle in one graph they settle in the other, or equal DAGs would differ.
-    settled = ours.mask(ours._settled + theirs._settled)
-    settled |= settled.T
     kinds = _arcs_by_kind(found, true)
     return Comparison(
-        *_agreement(essential_graph(found, settled), essential_graph(true, settled)),
+        *_agreement(*essential_pair(ours, theirs)),
         *_agreement(found, true),
         *_agreement(found | found.T, true | true.T),
         **{name: int(count) for name, count in counts.items()},
@@ -130,6 +127,14 @@ def aligned(learned: GraphLike, reference: GraphLike) -> tuple[Dag, Dag]:
         )
     variables = (*ours.variables, *only_theirs)
     return as_dag(ours, variables), as_dag(theirs, variables)
+
+
+def essential_pair(ours: Dag, theirs: Dag) -> tuple[Adjacency, Adjacency]:
+    """The essential graphs of two aligned DAGs."""
+    # What interventions settle in one graph they settle in the other, or equal DAGs would differ.
+    settled = ours.mask(ours._settled + theirs._settled)
+    settled |= settled.T
+    return essential_graph(ours.adjacency, settled), essential_graph(theirs.adjacency, settled)
 
 
 def _arcs_by_kind(
