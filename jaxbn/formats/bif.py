@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cache
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,14 @@ import pyparsing as pp
 
 from jaxbn.data.table import Variable
 from jaxbn.errors import JaxbnError
-from jaxbn.formats.assembly import Cells, Draft, check_count, fault, parse_numbers
+from jaxbn.formats.assembly import Cells, Draft, at_line, check_count, fault, parse_numbers
 from jaxbn.formats.grammar import keyword, line_number, mark, parse
+from jaxbn.formats.spelling import ORIGINALS, Written, identifier, originals_among, spell_network
 from jaxbn.network.network import Network
 
+_KEYWORDS = frozenset(
+    {"network", "variable", "probability", "property", "type", "discrete", "table", "default"}
+)
 _DIGITS = r"[-+.0-9][-+.0-9eE,\s]*"
 
 
@@ -41,7 +46,7 @@ def _grammar() -> pp.ParserElement:
     any_row = (head - numbers - mark(";")).set_parse_action(
         lambda _, at, row: [(at, *row.as_list())]
     )
-    family = pp.Group(pp.OneOrMore(name | mark(",") | mark("|")).set_name("a name"))
+    family = pp.Group(name + pp.ZeroOrMore(name | mark(",") | mark("|")))
     table = keyword("probability") - mark("(") - family("family") - mark(")") - mark("{")
     table -= pp.Group(pp.ZeroOrMore(plain_row | any_row | remark.suppress()))("rows") - mark("}")
 
@@ -60,22 +65,29 @@ def read(text: str) -> Network:
     parsed = parse(_grammar(), text, "BIF")
     draft = Draft()
     for block in parsed.get("variables", []):
-        if "count" not in block:
-            raise fault(block.line, f"{block['name']!r} has no 'type discrete' line. Add it.")
-        states = _labels(block["states"].as_list(), block["count"])
-        if len(states) != block["count"]:
-            raise fault(
-                block.line,
-                f"{block['name']!r} declares {block['count']} states but lists {len(states)}. "
-                "Correct the count or the list.",
-            )
-        draft.add_variable(Variable(block["name"], tuple(states)), block.line)
+        with at_line(block.line):
+            draft.add_variable(_variable(block))
     for block in parsed.get("tables", []):
-        if not block["family"]:
-            raise fault(block.line, "this table names no variable. Name one.")
-        child, *parents = block["family"]
-        draft.add_table(child, parents, _table(draft, block, text), block.line)
-    return draft.finish()
+        with at_line(block.line):
+            child, *parents = block["family"]
+            shape = draft.shape(child, parents)
+        table = _table(draft, block, shape, text)
+        with at_line(block.line):
+            draft.add_table(child, parents, table)
+    return draft.finish(originals=originals_among(parsed.get("remarks", [])))
+
+
+def _variable(block: Any) -> Variable:
+    name = block["name"]
+    if "count" not in block:
+        raise JaxbnError(f"{name!r} has no 'type discrete' line. Add one.")
+    states = _labels(block["states"].as_list(), block["count"])
+    if len(states) != block["count"]:
+        raise JaxbnError(
+            f"{name!r} declares {block['count']} states but lists {len(states)}. "
+            "Correct the count or the list."
+        )
+    return Variable(name, tuple(states))
 
 
 def _labels(phrases: Sequence[Sequence[str]], count: int) -> list[str]:
@@ -85,19 +97,15 @@ def _labels(phrases: Sequence[Sequence[str]], count: int) -> list[str]:
     return [word for words in phrases for word in words]
 
 
-def _table(draft: Draft, block: Any, text: str) -> Cells:
+def _table(draft: Draft, block: Any, shape: tuple[int, ...], text: str) -> Cells:
     child, *parents = block["family"]
-    shape = draft.shape(child, parents, block.line)
-    codes = [
-        {state: code for code, state in enumerate(draft.states(parent, block.line))}
-        for parent in parents
-    ]
+    codes = [{state: code for code, state in enumerate(draft.states(name))} for name in parents]
     table = np.full(shape, np.nan)
     default = None
     for at, head, numbers in block["rows"]:
         try:
-            cells = parse_numbers(numbers, None)
-            check_count(child, cells.size, math.prod(shape) if head == "table" else shape[-1], None)
+            cells = parse_numbers(numbers)
+            check_count(child, cells.size, table.size if head == "table" else shape[-1])
             if head == "default":
                 default = cells
                 continue
@@ -108,8 +116,7 @@ def _table(draft: Draft, block: Any, text: str) -> Cells:
             else:
                 row = _row(parents, codes, _labels(head, len(parents)))
             if not math.isnan(table[row].flat[0]):
-                given = draft.describe_row(parents, row) if row else ""
-                raise JaxbnError(f"{child!r}{given} is listed twice. Remove one row.")
+                raise JaxbnError(f"this row of {child!r} is given twice. Remove one.")
             table[row] = cells
         except JaxbnError as error:
             # Counting lines costs a pass over the file, so it waits for an error.
@@ -118,8 +125,9 @@ def _table(draft: Draft, block: Any, text: str) -> Cells:
     if default is not None:
         table[missing] = default
     elif missing.any():
-        given = draft.describe_row(parents, np.argwhere(missing)[0])
-        raise fault(block.line, f"{child!r} has no probabilities{given}. Add that row.")
+        first = zip(parents, np.argwhere(missing)[0], strict=True)
+        given = ", ".join(str(draft.states(name)[code]) for name, code in first)
+        raise fault(block.line, f"{child!r} lacks the row ({given or 'table'}). Add it.")
     return table
 
 
@@ -132,3 +140,32 @@ def _row(parents: list[str], codes: list[dict[Any, int]], states: list[str]) -> 
         if state not in known:
             raise JaxbnError(f"{parent!r} has no state {state!r}. Use one of {', '.join(known)}.")
     return tuple(known[state] for known, state in zip(codes, states, strict=True))
+
+
+def write(network: Network) -> Written:
+    nodes, originals, notes = spell_network(network, "BIF", _spell_name, _spell_state)
+    # bnlearn reads by the line and needs exactly these spaces.
+    lines = ["network unknown {"]
+    if originals:
+        lines.append(f'  property {ORIGINALS} "{originals}";')
+    lines.append("}")
+    for node in nodes:
+        lines.append(f"variable {node.name} {{")
+        lines.append(f"  type discrete [ {len(node.states)} ] {{ {', '.join(node.states)} }};")
+        lines.append("}")
+    for node in nodes:
+        given = ", ".join(parent.name for parent in node.parents)
+        lines.append(f"probability ( {node.name}{given and ' | '}{given} ) {{")
+        configurations = product(*(parent.states for parent in node.parents))
+        for states, row in zip(configurations, node.rows(", "), strict=True):
+            lines.append(f"  ({', '.join(states)}) {row};" if states else f"  table {row};")
+        lines.append("}")
+    return Written("\n".join(lines) + "\n", notes)
+
+
+def _spell_name(text: str) -> str:
+    return identifier(text, _KEYWORDS)
+
+
+def _spell_state(text: str) -> str:
+    return text if text.isascii() and text.isdigit() else _spell_name(text)

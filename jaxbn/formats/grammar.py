@@ -31,5 +31,7 @@ def parse(grammar: pp.ParserElement, text: str, language: str) -> Any:
             raise fault(text.rstrip().count("\n") + 1, message) from None
         message = f"expected {expected} but found {rest[0][:40]!r}. Is this valid {language}?"
         raise fault(error.lineno, message) from None
-    except RecursionError:
-        raise fault(None, f"its brackets nest too deeply. Is this valid {language}?") from None
+
+
+def undirected_message(first: str, second: str) -> str:
+    return f"the edge between {first!r} and {second!r} is not a plain arrow. Give it a direction."

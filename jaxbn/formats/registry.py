@@ -1,20 +1,157 @@
-"""Choose a reader or a writer for a file."""
+"""Choose a reader by what a file holds, and a writer by its extension."""
 
 import gzip
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from jaxbn.files import PathLike
-from jaxbn.formats import bif
+import pyparsing as pp
+
+from jaxbn.errors import JaxbnError
+from jaxbn.files import PathLike, write_atomically
+from jaxbn.formats import arc_csv, arc_text, bif, dot, hugin, json_model, model_string, xdsl, xmlbif
+from jaxbn.formats.assembly import fault
+from jaxbn.formats.markup import parse_xml
+from jaxbn.formats.source import read_text
+from jaxbn.formats.spelling import Written
 from jaxbn.graph.dag import Dag
 from jaxbn.network.network import Network
 
+Reader = Callable[[str], Network | Dag]
+
+_NETWORK_WRITERS: dict[str, Callable[[Network], Written]] = {
+    ".json": json_model.write,
+    ".bif": bif.write,
+    ".xmlbif": xmlbif.write,
+    ".bifxml": xmlbif.write,
+    ".xml": xmlbif.write,
+    ".net": hugin.write,
+    ".xdsl": xdsl.write,
+}
+_GRAPH_WRITERS: dict[str, Callable[[Dag], Written]] = {
+    ".dot": dot.write,
+    ".gv": dot.write,
+    ".csv": arc_csv.write,
+    ".tsv": partial(arc_csv.write, separator="\t"),
+    ".txt": model_string.write,
+}
+_READERS: dict[str, Reader] = {
+    ".json": json_model.read,
+    ".bif": bif.read,
+    ".net": hugin.read,
+    ".dot": dot.read,
+    ".gv": dot.read,
+    ".csv": arc_csv.read,
+    ".tsv": arc_csv.read,
+}
+_GRAPH_READERS = (dot.read, arc_csv.read, arc_text.read, model_string.read)
+
 
 def load(path: PathLike) -> Network:
-    """Read a network with its tables."""
-    raw = Path(path).read_bytes()
-    return bif.read((gzip.decompress(raw) if raw[:2] == b"\x1f\x8b" else raw).decode())
+    """Read a network with its tables from a jaxbn JSON, BIF, XMLBIF, NET or XDSL file.
+
+    The file may be gzipped.
+    """
+    found = _read(path, tables=True)
+    assert isinstance(found, Network)
+    return found
 
 
 def load_graph(path: PathLike) -> Dag:
-    network = load(path)
-    return Dag(tuple(network.variables), tuple(network.arcs))
+    """Read the graph in any network or graph file, or in a model string given for the path."""
+    if isinstance(path, str) and path.startswith("[") and path.endswith("]"):
+        return model_string.read(path)
+    found = _read(path, tables=False)
+    return found if isinstance(found, Dag) else _graph(found)
+
+
+def save(network: Network, path: PathLike) -> tuple[str, ...]:
+    """Write the format that the extension names, and return notes on what it could not hold."""
+    if not needs_tables(path):
+        return save_graph(_graph(network), path)
+    return _write(_NETWORK_WRITERS[_extension(path)](network), path)
+
+
+def save_graph(graph: Dag, path: PathLike) -> tuple[str, ...]:
+    if needs_tables(path):
+        raise JaxbnError(
+            f"{path} would need probability tables, and there is only a graph. "
+            f"Fit it to data first, or write one of {', '.join(_GRAPH_WRITERS)}."
+        )
+    return _write(_GRAPH_WRITERS[_extension(path)](graph), path)
+
+
+def needs_tables(path: PathLike) -> bool:
+    """Whether the extension names a format that holds probabilities. It must name one."""
+    extension = _extension(path)
+    if extension not in _NETWORK_WRITERS and extension not in _GRAPH_WRITERS:
+        raise JaxbnError(
+            f"the extension of {path} names no format. Use {', '.join(_NETWORK_WRITERS)} for a "
+            f"network, or {', '.join(_GRAPH_WRITERS)} for its arcs."
+        )
+    return extension in _NETWORK_WRITERS
+
+
+def _graph(network: Network) -> Dag:
+    return Dag(tuple(network.variables), tuple(network.arcs), network._settled)
+
+
+def _extension(path: PathLike) -> str:
+    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
+
+
+def _write(written: Written, path: PathLike) -> tuple[str, ...]:
+    # The escape of a lone surrogate, which UTF-8 cannot hold, is also JSON's.
+    content = written.text.encode(errors="backslashreplace")
+    if Path(path).suffix.lower() == ".gz":
+        content = gzip.compress(content, compresslevel=6, mtime=0)
+    write_atomically(path, content)
+    return written.notes
+
+
+def _read(path: PathLike, *, tables: bool) -> Network | Dag:
+    try:
+        text = read_text(Path(path).expanduser())
+        reader = _choose_reader(text, _extension(path))
+        found = None if tables and reader in _GRAPH_READERS else reader(text)
+        if found is None or (tables and isinstance(found, Dag)):
+            raise JaxbnError(
+                "it holds no probability tables. Give a network file (jaxbn JSON, BIF, XMLBIF, "
+                "NET or XDSL), or make one from arcs and data with `fit`."
+            )
+    except JaxbnError as error:
+        raise JaxbnError(f"cannot read {path}: {error}") from None
+    except RecursionError:
+        raise JaxbnError(f"cannot read {path}: it nests too deeply. Check its brackets.") from None
+    return found
+
+
+def _choose_reader(text: str, extension: str) -> Reader:
+    """Contents go first, since Weka saves XML as .bif and graphs of all kinds come as .txt."""
+    if extension not in (".csv", ".tsv"):
+        comments = pp.ZeroOrMore(pp.cpp_style_comment | pp.Regex("[%#].*"))
+        for opening, reader in _OPENINGS.items():
+            if (comments + pp.Regex(opening)).matches(text, parse_all=False):
+                return reader
+    if extension in _READERS:
+        return _READERS[extension]
+    if extension in _NETWORK_WRITERS:
+        return _read_xml
+    return arc_text.read if arc_text.has_arrows(text) else arc_csv.read
+
+
+def _read_xml(text: str) -> Network:
+    root = parse_xml(text)
+    if root.tag not in ("bif", "smile"):
+        raise fault(root.line, f"<{root.tag}> starts neither XMLBIF nor XDSL. Export one of those.")
+    return xmlbif.read(root) if root.tag == "bif" else xdsl.read(root)
+
+
+_OPENINGS: dict[str, Reader] = {
+    r"<[?!a-zA-Z]": _read_xml,
+    r"\{|\[\s*[\[\]]": json_model.read,
+    r'"?\[': model_string.read,
+    r"(network|variable)\b[^{\n]*\s*\{": bif.read,
+    r"(net|class\s+\w+|node\s+\w+)\s*\{": hugin.read,
+    r"(?i)(strict\s+)?(digraph|graph|dag)\b[^{\n]*\s*\{": dot.read,
+}

@@ -1,0 +1,100 @@
+"""Arcs as a table with the columns `from` and `to`."""
+
+import csv
+import io
+from collections.abc import Iterator
+
+from jaxbn.errors import JaxbnError
+from jaxbn.formats.assembly import fault
+from jaxbn.formats.cells import guard, unguard
+from jaxbn.formats.spelling import Written, graph_of, printable, spell_graph
+from jaxbn.graph.dag import Arc, Dag
+
+_HEADERS = (("from", "to"), ("parent", "child"), ("source", "target"), ("cause", "effect"))
+_SEPARATORS = ",;\t| "
+
+Row = tuple[int, list[str]]
+"""A line's number and its cells."""
+
+
+def write(graph: Dag, separator: str = ",") -> Written:
+    spelled, notes = spell_graph(graph, "table", printable)
+    stream = io.StringIO()
+    # Quoted throughout, so that a spreadsheet which expects semicolons does not split a label.
+    stream.write(f"from{separator}to\n")
+    writer = csv.writer(stream, delimiter=separator, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    writer.writerows([guard(str(name)) for name in arc] for arc in spelled.arcs)
+    linked = {name for arc in graph.arcs for name in arc}
+    if alone := [repr(name) for name in graph.variables if name not in linked]:
+        shown = ", ".join(alone[:5]) + (f" and {len(alone) - 5} more" if len(alone) > 5 else "")
+        notes += (f"a table of arcs leaves out variables that have none: {shown}.",)
+    text = stream.getvalue()
+    # Without the byte order mark, Excel reads accents in a legacy encoding.
+    return Written(text if text.isascii() else "\ufeff" + text, notes)
+
+
+def read(text: str) -> Dag:
+    """A row with only one name declares a variable that has no arcs."""
+    rows, columns = _find_table(text)
+    variables: list[str] = []
+    arcs: list[Arc] = []
+    for line, cells in rows:
+        if cells[-1].endswith("\n"):
+            raise fault(line, "a quote opens here and never closes. Close it.")
+        names = [unguard(cells[column]) for column in columns if cells[column]]
+        variables += names
+        if len(names) == 2:
+            arcs.append((names[0], names[1]))
+    return graph_of(variables, arcs)
+
+
+def _find_table(text: str) -> tuple[list[Row], tuple[int, int]]:
+    """The rows below the header, and the parent's and the child's column."""
+    readings = {separator: list(_rows(text, separator)) for separator in _SEPARATORS}
+    for separator, rows in readings.items():
+        for start, (_, header) in enumerate(rows):
+            # Split by spaces, a title such as "arcs from pc to check" would pass for a header.
+            columns = _columns(header) if separator != " " or len(header) == 2 else None
+            if columns is not None:
+                body = [row for row in rows[start + 1 :] if row[1] != header]
+                # R's write.table gives its row names no heading.
+                shift = int(separator == " " and all(len(cells) == 3 for _, cells in body))
+                _check_widths(body, len(header) + shift, max(columns) + shift)
+                return body, (columns[0] + shift, columns[1] + shift)
+    for rows in readings.values():
+        # With no header, the first row is an arc only if it shares a name with another.
+        pairs = rows and all(len(cells) == 2 for _, cells in rows)
+        if pairs and any(set(rows[0][1]) & set(cells) for _, cells in rows[1:]):
+            return rows, (0, 1)
+    raise JaxbnError("it has no columns 'from' and 'to'. Put that header above the arcs.")
+
+
+def _columns(header: list[str]) -> tuple[int, int] | None:
+    names = [cell.lower() for cell in header]
+    for parent, child in _HEADERS:
+        if parent in names and child in names:
+            return names.index(parent), names.index(child)
+    return None
+
+
+def _check_widths(rows: list[Row], width: int, last_used: int) -> None:
+    for line, cells in rows:
+        if len(cells) <= last_used or any(cells[width:]):
+            raise fault(
+                line,
+                f"the header has {width} cells and this row {len(cells)}. "
+                "Give each row one parent and one child, and quote names that hold the separator.",
+            )
+
+
+def _rows(text: str, separator: str) -> Iterator[Row]:
+    reader = csv.reader(io.StringIO(text + "\n"), delimiter=separator, skipinitialspace=True)
+    line = 1
+    try:
+        for cells in reader:
+            if any(cell.strip() for cell in cells):
+                # Line breaks stay, as the trace of a quote that was never closed.
+                yield line, [cell.strip(" \t\xa0") for cell in cells]
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise fault(line, f"this row cannot be read ({error}). Check its quotes.") from None

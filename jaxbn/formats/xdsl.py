@@ -1,0 +1,115 @@
+"""GeNIe's XDSL. Deterministic and noisy-max nodes are expanded into tables."""
+
+import math
+from xml.etree import ElementTree
+
+import numpy as np
+
+from jaxbn.data.table import Variable
+from jaxbn.errors import JaxbnError
+from jaxbn.formats.assembly import (
+    ONLY_CHANCE_NODES,
+    Cells,
+    Draft,
+    at_line,
+    check_count,
+    fault,
+    parse_numbers,
+)
+from jaxbn.formats.markup import Element, add, xml_text
+from jaxbn.formats.spelling import ORIGINALS, Written, identifier, read_originals, spell_network
+from jaxbn.network.network import Network
+
+_SPACING, _WIDTH, _HEIGHT = 150, 110, 50
+
+
+def read(root: Element) -> Network:
+    for element in root.each("dynamic"):
+        raise fault(element.line, "this is a dynamic network. Unroll it in GeNIe and save that.")
+    elements = [element for nodes in root.each("nodes") for element in nodes.each()]
+    draft = Draft()
+    for element in elements:
+        with at_line(element.line):
+            name = element.attribute("id")
+            if element.tag not in ("cpt", "deterministic", "noisymax"):
+                raise JaxbnError(f"{name!r} is a <{element.tag}> node, and {ONLY_CHANCE_NODES}")
+            draft.add_variable(Variable(name, _states(element)))
+    for element in elements:
+        with at_line(element.line):
+            name, parents = element.attribute("id"), " ".join(element.texts("parents")).split()
+            shape = draft.shape(name, parents)
+            if element.tag == "cpt":
+                cells = parse_numbers(element.only("probabilities"))
+            elif element.tag == "deterministic":
+                cells = _deterministic(element, shape)
+            else:
+                cells = _noisy_max(element, shape)
+            draft.add_table(name, parents, cells)
+    return draft.finish(
+        originals=read_originals(root.findtext(f"properties/property[@id='{ORIGINALS}']"))
+    )
+
+
+def _states(element: Element) -> tuple[str, ...]:
+    return tuple(state.attribute("id") for state in element.each("state"))
+
+
+def _deterministic(element: Element, shape: tuple[int, ...]) -> Cells:
+    name, results = element.attribute("id"), element.only("resultingstates").split()
+    check_count(name, len(results), math.prod(shape[:-1]))
+    if unknown := sorted(set(results).difference(_states(element))):
+        raise JaxbnError(f"{name!r} has no state {unknown[0]!r}. Correct its resulting states.")
+    return (np.array(results)[:, None] == np.array(_states(element))).astype(np.float64)
+
+
+def _noisy_max(element: Element, shape: tuple[int, ...]) -> Cells:
+    """Each parent, and a leak, causes a state on its own. The child takes the first of them.
+
+    The parameters hold a distribution per parent state, in the order of `strengths`, and then
+    the leak's.
+    """
+    name, (*arities, arity) = element.attribute("id"), shape
+    parameters = parse_numbers(element.only("parameters"))
+    check_count(name, parameters.size, (sum(arities) + 1) * arity)
+    causes = parameters.reshape(-1, arity)
+    sums = causes.sum(axis=1, keepdims=True)
+    if not ((causes >= 0).all() and np.allclose(sums, 1, atol=0.02)):
+        raise JaxbnError(f"the parameters of {name!r} are not distributions. Make each sum to 1.")
+    strengths = parse_numbers(" ".join(element.texts("strengths")))
+    check_count(name, strengths.size, sum(arities))
+    # The child is in a given state or a later one exactly when every cause is.
+    tails = np.cumsum((causes / sums)[:, ::-1], axis=1)[:, ::-1]
+    joint_tail, start = tails[-1], 0
+    for size in arities:
+        order = strengths[start : start + size]
+        if sorted(order) != list(range(size)):
+            raise JaxbnError(f"the strengths of {name!r} skip a parent's state. List each once.")
+        joint_tail = joint_tail[..., None, :] * tails[start + np.argsort(order)]
+        start += size
+    return np.abs(np.diff(joint_tail, axis=-1, append=0.0))
+
+
+def write(network: Network) -> Written:
+    nodes, originals, notes = spell_network(network, "XDSL", identifier, identifier)
+    root = ElementTree.Element("smile", version="1.0", id="unknown", numsamples="10000")
+    if originals:
+        add(add(root, "properties"), "property", originals, id=ORIGINALS)
+    body = add(root, "nodes")
+    page = add(add(root, "extensions"), "genie", version="1.0", app="jaxbn", name="unknown")
+    # GeNIe needs parents declared before their children.
+    for node in (nodes[position] for position in network._order):
+        table = add(body, "cpt", id=node.name)
+        for state in node.states:
+            add(table, "state", id=state)
+        if node.parents:
+            add(table, "parents", " ".join(parent.name for parent in node.parents))
+        add(table, "probabilities", " ".join(node.rows()))
+
+        box = add(page, "node", id=node.name)
+        add(box, "name", node.name)
+        add(box, "interior", color="e5f6f7")
+        add(box, "outline", color="000080")
+        add(box, "font", color="000000", name="Arial", size="8")
+        left, top = node.column * _SPACING, node.layer * _SPACING
+        add(box, "position", f"{left} {top} {left + _WIDTH} {top + _HEIGHT}")
+    return Written(xml_text(root), notes)
