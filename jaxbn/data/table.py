@@ -1,10 +1,10 @@
 """A table of integer codes and the labels that they stand for."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from jaxtyping import Bool, Float64, Int32
+from jaxtyping import Bool, Float64, Int32, Integer
 
 GAP = -1
 """The code of a missing cell."""
@@ -45,3 +45,12 @@ class Table:
     @property
     def has_gaps(self) -> bool:
         return bool((self.codes == GAP).any())
+
+    def take(self, rows: Bool[np.ndarray, " rows"] | Integer[np.ndarray, " taken"]) -> "Table":
+        """Some of the rows, with their weights and interventions."""
+        return replace(
+            self,
+            codes=self.codes[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            intervened=None if self.intervened is None else self.intervened[rows],
+        )

@@ -1,0 +1,93 @@
+"""What one cell means: a gap, a number or a label."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Hashable, Iterable
+from decimal import Decimal
+from numbers import Real
+
+DEFAULT_GAPS = frozenset(
+    ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "\\N", "?", "*"]
+)
+
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u2060"))
+# A leading zero marks a code, such as a postcode, so 007 is a label and not the number 7.
+_PLAIN = re.compile(r"[+-]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?")
+_WHOLE = re.compile(r"[+-]?(?:0|[1-9][0-9]{0,30})")
+_DRESSED = re.compile(
+    r"(?P<open>\()?(?P<sign>[+-]?) ?(?:[$€£¥₹]|USD|EUR|GBP|CHF)? ?(?P<inner>[+-]?)"
+    r"(?P<digits>[0-9.,][0-9.,' ]*?(?:[eE][+-]?[0-9]{1,3})?)"
+    r" ?(?:[$€£¥₹%]|USD|EUR|GBP|CHF)?(?P<after>-?)(?(open)\))"
+)
+_GROUPED = {
+    mark: re.compile(rf"[1-9][0-9]{{0,2}}(?:[{group}' ][0-9]{{2,3}})*[{group}' ][0-9]{{3}}(?:[{mark}][0-9]*)?")
+    for mark, group in (".,", ",.")
+}  # fmt: skip
+
+
+def tidy(text: str) -> str:
+    """Without stray spaces, and with one spelling for each accented letter."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).translate(_INVISIBLE)
+    return " ".join(text.split())
+
+
+def plain_number(cell: object, decimal: str = ".") -> int | float | None:
+    """The value of a number, or of text that is nothing but a number."""
+    if isinstance(cell, str):
+        if _WHOLE.fullmatch(cell):
+            return int(cell)
+        text = cell.replace(decimal, ".") if decimal == "." or "." not in cell else ""
+        return float(text) if _PLAIN.fullmatch(text) else None
+    if isinstance(cell, bool) or not isinstance(cell, Real | Decimal):
+        return None
+    return cell if isinstance(cell, int) else float(cell)
+
+
+def measured_number(cell: object, decimal: str = ".") -> float:
+    """The value of a number that may have a currency, a percent sign or thousands marks, or NaN."""
+    if not isinstance(cell, str):
+        number = plain_number(cell)
+        return math.nan if number is None else float(number)
+    if decimal == "." and "_" not in cell:
+        try:
+            return float(cell)
+        except ValueError:
+            pass
+    parts = _DRESSED.fullmatch(tidy(cell).replace("\u2212", "-").replace("\u2019", "'"))
+    if parts is None:
+        return math.nan
+    digits = parts["digits"]
+    if _GROUPED[decimal].fullmatch(digits):
+        digits = re.sub(rf"[^0-9{decimal}]", "", digits)
+    elif decimal == "," and "." in digits:
+        return math.nan
+    negative = parts["open"] or "-" in (parts["sign"], parts["inner"], parts["after"])
+    try:
+        return float(digits.replace(decimal, ".")) * (-1 if negative else 1)
+    except ValueError:
+        return math.nan
+
+
+def looks_numeric(text: str) -> bool:
+    return any(math.isfinite(measured_number(text, decimal)) for decimal in ".,")
+
+
+def decimal_marks(cells: Iterable[object]) -> set[str]:
+    """The decimal marks that some cell proves, and "?" if one such as 1,234 could be either."""
+    marks = set()
+    for cell in cells:
+        if isinstance(cell, str) and ("," in cell or "." in cell):
+            fits = [mark for mark in ".," if not math.isnan(measured_number(cell, mark))]
+            marks.update(fits if len(fits) < 2 else "?")
+    return marks
+
+
+def identity(cell: Hashable, decimal: str = ".") -> Hashable:
+    """A key that the spellings of one state share, letter case apart."""
+    if isinstance(cell, bool):
+        return str(cell)
+    cell = tidy(cell) if isinstance(cell, str) else cell
+    number = plain_number(cell, decimal)
+    return cell if number is None else number

@@ -1,0 +1,71 @@
+"""The options that name columns, matched with the columns of one table."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any
+
+from jaxbn.data.binning import DEFAULT_BINS, given_cuts
+from jaxbn.data.options import EVERY_COLUMN, ReadOptions
+from jaxbn.data.sheet import find_name, match_name
+from jaxbn.data.wording import listing
+from jaxbn.errors import JaxbnError
+
+
+class Choices:
+    """What the user said about each column. Every name is checked on construction."""
+
+    def __init__(self, names: Sequence[Hashable], options: ReadOptions) -> None:
+        self._names = names
+        self._options: Mapping[str, Any] = options
+        target = options.get("target")
+        self.target = None if target is None else find_name(target, names, "target")
+        self.chosen = None if options.get("columns") is None else self._listed("columns")
+        self.excluded = set(self._listed("exclude"))
+        self.cuts = {name: given_cuts(name, cuts) for name, cuts in self._given("cuts").items()}
+        self.missing = self._each("missing", "impute")
+        self.bins = self._each("bins", DEFAULT_BINS)
+        self.binning = self._each("binning", "quantile" if target is None else "supervised")
+        binned = {*self.cuts, *self._given("bins"), *self._given("binning")}
+        self.continuous = {*self._listed("continuous"), *binned}
+        self.discrete = set(self._listed("discrete"))
+        if len(self.discrete) == len(names):
+            self.discrete -= self.continuous
+        if both := self.discrete & self.continuous:
+            raise JaxbnError(
+                f"{listing(sorted(map(str, both)))} cannot be both discrete and binned. Choose one."
+            )
+        if target is None and "supervised" in self.binning.values():
+            raise JaxbnError("supervised binning needs a column to predict. Give --target.")
+
+    def _listed(self, option: str) -> list[Hashable]:
+        wanted = self._options.get(option)
+        if wanted is None:
+            return []
+        one = isinstance(wanted, tuple) and wanted in self._names
+        if one or isinstance(wanted, str) or not isinstance(wanted, Iterable):
+            wanted = [wanted]
+        found: list[Hashable] = []
+        for name in wanted:
+            if isinstance(name, str) and match_name(name, self._names) is None:
+                # A flag may list several columns, but a name with a comma in it comes first.
+                found += (
+                    self._names if name == EVERY_COLUMN else self._found(name.split(","), option)
+                )
+            else:
+                found += self._found([name], option)
+        return list(dict.fromkeys(found))
+
+    def _found(self, wanted: Iterable[Any], option: str) -> list[Hashable]:
+        return [find_name(name, self._names, option) for name in wanted]
+
+    def _given(self, option: str) -> dict[Hashable, Any]:
+        """The values that the option gives to named columns."""
+        value = self._options.get(option)
+        named = dict(value) if isinstance(value, Mapping) else {}
+        named.pop(EVERY_COLUMN, None)
+        return dict(zip(self._found(named, option), named.values(), strict=True))
+
+    def _each(self, option: str, default: Any) -> dict[Hashable, Any]:
+        value = self._options.get(option)
+        if value is not None:
+            default = value.get(EVERY_COLUMN, default) if isinstance(value, Mapping) else value
+        return dict.fromkeys(self._names, default) | self._given(option)

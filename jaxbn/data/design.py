@@ -1,0 +1,149 @@
+"""Row weights and interventions: the columns that describe rows and are not variables."""
+
+import os
+import re
+from collections.abc import Hashable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jaxtyping import Bool, Float64
+
+from jaxbn.data.cells import identity
+from jaxbn.data.files import open_sheet
+from jaxbn.data.kinds import Cells
+from jaxbn.data.options import ReadOptions
+from jaxbn.data.sheet import Column, Sheet, find_name, match_name
+from jaxbn.data.wording import listing
+from jaxbn.errors import JaxbnError
+
+Masks = dict[Hashable, Bool[np.ndarray, " rows"]]
+_MOST_TOTAL_WEIGHT = 2.0**53
+_NO_TARGET = {"", "0", "none", "obs", "observational"}
+_TRUTH = {1: True, 0: False, "true": True, "false": False, "yes": True, "no": False}
+
+
+def named_column(sheet: Sheet, options: Mapping[str, Any], option: str) -> Column | None:
+    """The column that the option names, if it is a name and not the values themselves."""
+    wanted = options.get(option)
+    is_name = isinstance(wanted, str | int | np.integer) or (
+        isinstance(wanted, tuple) and wanted in sheet.names
+    )
+    if not is_name:
+        return None
+    unknown = match_name(wanted, sheet.names) is None
+    if option == "interventions" and unknown and Path(str(wanted)).is_file():
+        return None
+    return sheet.columns[sheet.names.index(find_name(wanted, sheet.names, option))]
+
+
+def read_weights(sheet: Sheet, options: ReadOptions) -> Float64[np.ndarray, " rows"] | None:
+    if options.get("weights") is None:
+        return None
+    column = named_column(sheet, options, "weights")
+    if column is not None:
+        cells = Cells(column, sheet, options)
+        cells.check_decimal()
+        weights = cells.numbers[column.codes]
+    else:
+        try:
+            weights = np.array(options["weights"], np.float64)
+        except (TypeError, ValueError):
+            raise JaxbnError("weights must be a column's name or a number for each row.") from None
+    if weights.shape != (sheet.rows,):
+        raise JaxbnError(
+            f"weights has shape {weights.shape} and the table {sheet.rows:,} rows. "
+            "Give a weight for each row."
+        )
+    wrong = np.flatnonzero(~np.isfinite(weights) | (weights < 0))
+    if wrong.size:
+        row = wrong[0]
+        cell = weights[row] if column is None else column.cells[column.codes[row]]
+        fault = "negative" if weights[row] < 0 else "not a number"
+        raise JaxbnError(
+            f"the weight of row {row + 1} is {fault} ({listing([cell]) or 'empty'}). "
+            "Give each row a weight of 0 or more."
+        )
+    if not 0 < weights.sum() <= _MOST_TOTAL_WEIGHT:
+        raise JaxbnError(
+            f"the weights add up to {weights.sum():g}. Give weights that count cases, "
+            f"with a total above 0 and up to {_MOST_TOTAL_WEIGHT:.0e}."
+        )
+    return weights
+
+
+def read_interventions(sheet: Sheet, names: Sequence[Hashable], options: ReadOptions) -> Masks:
+    """The rows in which each of `names`, the columns that positions count, was set from outside."""
+    given = options.get("interventions")
+    if given is None:
+        return {}
+    column = named_column(sheet, options, "interventions")
+    if column is None and not isinstance(given, Mapping | str | os.PathLike):
+        try:
+            dimensions = np.ndim(given)
+        except ValueError:
+            raise JaxbnError("the intervention mask is ragged. Give rows of one length.") from None
+        if dimensions == 1:
+            column = open_sheet({"interventions": list(given)}, {}).columns[0]
+    if column is not None:
+        masks = _target_masks(Cells(column, sheet, {}), names)
+        rows = len(column.codes)
+    else:
+        mask = open_sheet(given, {})
+        masks, rows = _table_masks(mask, names, labelled=_is_labelled(given)), mask.rows
+    if rows != sheet.rows:
+        raise JaxbnError(
+            f"interventions has {rows:,} rows and the table {sheet.rows:,}. Give one for each row."
+        )
+    return masks
+
+
+def _is_labelled(given: Any) -> bool:
+    return isinstance(given, Mapping | str | os.PathLike) or hasattr(given, "columns")
+
+
+def _target_masks(cells: Cells, names: Sequence[Hashable]) -> Masks:
+    column = cells.column
+    hit: dict[Hashable, list[int]] = {}
+    for place in np.flatnonzero(~cells.gaps):
+        for name in _targets(column.cells[place], names, column.name):
+            hit.setdefault(name, []).append(place)
+    return {name: np.isin(column.codes, places) for name, places in hit.items()}
+
+
+def _targets(cell: Any, names: Sequence[Hashable], source: Hashable) -> list[Hashable]:
+    key = identity(cell)
+    if isinstance(key, int | float):
+        if key % 1 == 0 and 0 <= key <= len(names):
+            return [names[int(key) - 1]] if key else []
+    elif (name := match_name(key, names)) is not None:
+        return [name]
+    elif str(key).casefold() in _NO_TARGET:
+        return []
+    elif len(parts := re.split(r"[,;+|]", str(key))) > 1:
+        return [name for part in parts for name in _targets(part, names, source)]
+    raise JaxbnError(
+        f"intervention column {source!r} holds {listing([cell])!r}. Give a column's name, "
+        f"its position from 1 to {len(names)}, or 0 or nothing for no intervention."
+    )
+
+
+def _table_masks(mask: Sheet, names: Sequence[Hashable], *, labelled: bool) -> Masks:
+    if labelled and mask.names != [f"V{place + 1}" for place in range(len(names))]:
+        names = [find_name(name, names, "the intervention mask") for name in mask.names]
+    elif len(mask.columns) != len(names):
+        raise JaxbnError(
+            f"the intervention mask has {len(mask.columns)} columns and the table {len(names)}. "
+            "Give one for each, or a DataFrame with the names of the targets."
+        )
+    masks = {}
+    for name, column in zip(names, mask.columns, strict=True):
+        gaps = Cells(column, mask, {}).gaps
+        keys = [identity(str(cell).casefold()) for cell in np.where(gaps, 0, column.cells)]
+        if wrong := [key for key in keys if key not in _TRUTH]:
+            raise JaxbnError(
+                f"the intervention mask holds {listing(wrong, 1)} for {name!r}. "
+                "Give true or false, or 1 or 0."
+            )
+        masks[name] = np.array([_TRUTH[key] for key in keys], bool)[column.codes]
+    return masks

@@ -1,0 +1,73 @@
+"""Notice gaps that are not scattered at random."""
+
+import numpy as np
+
+from jaxbn.data.table import GAP, Table
+from jaxbn.data.wording import listing
+
+_MOST_ROWS = 50_000
+_FALSE_ALARM_RATE = 0.001
+_LEAST_EXPECTED = 5
+_LEAST_ASSOCIATION = 0.05
+
+
+def informative_gaps(table: Table) -> str | None:
+    """A warning that names the columns whose gaps depend on another column, if there are any.
+
+    Each column's gaps are tested against every other column, whose own gaps count as a state,
+    by Pearson's chi-squared with a Bonferroni correction.
+    """
+    if not table.has_gaps:
+        return None
+    from scipy.special import chdtrc
+
+    codes, mass = _cases(table)
+    starts = np.concatenate([[0], np.cumsum(table.arities + 1)])
+    slots = codes - GAP + starts[:-1]
+    nodes = len(table.variables)
+
+    def count(rows: np.ndarray | slice) -> np.ndarray:
+        return np.bincount(slots[rows].ravel(), mass[rows].repeat(nodes), starts[-1])
+
+    totals, size = count(slice(None)), mass.sum()
+    holed = np.flatnonzero((codes == GAP).any(axis=0))
+    found = []
+    for node in holed:
+        absent = codes[:, node] == GAP
+        rate = mass[absent].sum() / size
+        expected = totals * rate
+        testable = totals * min(rate, 1 - rate) >= _LEAST_EXPECTED
+        terms = np.zeros_like(totals)
+        np.divide((count(absent) - expected) ** 2, expected * (1 - rate), terms, where=testable)
+        statistic = np.add.reduceat(terms, starts[:-1])
+        # Untested states are free to vary, so the tested ones lose no degree of freedom to them.
+        tested, seen = (np.add.reduceat(1 * flags, starts[:-1]) for flags in (testable, totals > 0))
+        freedom = np.maximum(tested - (tested == seen), 1)
+        telling = chdtrc(freedom, statistic) < _FALSE_ALARM_RATE / (len(holed) * nodes)
+        telling &= statistic > size * _LEAST_ASSOCIATION**2
+        telling[node] = False
+        if telling.any():
+            other = np.argmax(np.where(telling, statistic / np.sqrt(freedom), 0))
+            found.append(f"{table.names[node]} (with {table.names[other]})")
+    if not found:
+        return None
+    return (
+        f"Gaps look informative, since they go with another column: {listing(found, 4)}. "
+        "If a gap means something in itself, give --missing state."
+    )
+
+
+def _cases(table: Table) -> tuple[np.ndarray, np.ndarray]:
+    """At most `_MOST_ROWS` rows, and how many cases each stands for in a test."""
+    rows = len(table.codes)
+    picked = np.arange(rows)
+    if rows > _MOST_ROWS:
+        picked = np.random.default_rng(0).choice(rows, _MOST_ROWS, replace=False)
+    codes = table.codes[picked]
+    if table.weights is None:
+        return codes, np.ones(len(codes))
+    mass = table.weights[picked]
+    if (mass % 1 == 0).all() and len(np.unique(codes, axis=0)) == len(codes):
+        return codes, mass  # A table of counts.
+    # Survey weights add no evidence: scale them to Kish's effective sample size.
+    return codes, mass * mass.sum() / (mass**2).sum()

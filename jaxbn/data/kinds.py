@@ -1,0 +1,167 @@
+"""Tell what a column is: states, a measurement, or something to leave out."""
+
+import re
+from dataclasses import dataclass
+from datetime import date, time, timedelta
+from enum import Enum
+from functools import cached_property
+
+import numpy as np
+from jaxtyping import Bool, Float64
+
+from jaxbn.data.cells import decimal_marks, identity, measured_number
+from jaxbn.data.labels import gap_cells
+from jaxbn.data.limits import MAX_STATES
+from jaxbn.data.options import ReadOptions
+from jaxbn.data.sheet import Column, Sheet
+from jaxbn.data.wording import listing
+from jaxbn.errors import JaxbnError
+
+MOST_WHOLE_CODES = 20
+MOST_FRACTIONAL_CODES = 10
+_FEWEST_IDENTIFIERS = 10
+_NUMERIC_SHARE = 0.9
+_SAMPLED_CELLS = 2_000
+_INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|index|level_0|rownames|\.\.\.1|__index_level_0__|#")
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(.*[\W_])?(id|uuid|key|no|nr)\.?)|.*[a-z](Id|ID)|(?i:id[\W_].*)"
+)
+_DATE = re.compile(
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d{2,4})([ T].*)?"
+)
+
+
+class Kind(Enum):
+    STATES = "states"
+    MEASUREMENT = "measurement"
+    EMPTY = "empty"
+    INDEX = "row index"
+    IDENTIFIER = "identifier"
+    TEXT = "free text"
+    DATE = "dates"
+
+
+@dataclass(eq=False)
+class Cells:
+    """A column's distinct cells, read as gaps and as numbers when first asked."""
+
+    column: Column
+    sheet: Sheet
+    options: ReadOptions
+
+    @cached_property
+    def gaps(self) -> Bool[np.ndarray, " cells"]:
+        return gap_cells(self.column, self.options.get("gaps"))
+
+    @cached_property
+    def _marks(self) -> set[str]:
+        """The column's evidence on the decimal mark or, if it leaves doubt, the table's."""
+        marks = decimal_marks(self.column.cells[:_SAMPLED_CELLS])
+        if marks == {"?"}:
+            for column in self.sheet.columns:
+                marks |= decimal_marks(column.cells[:100])
+        return marks
+
+    @cached_property
+    def decimal(self) -> str:
+        return self.options.get("decimal") or ("," if self._marks - {"?"} == {","} else ".")
+
+    @cached_property
+    def label_decimal(self) -> str:
+        """Where commas also part the cells, 1,2 among a few states is more likely a list."""
+        return self.options.get("decimal") or (
+            "." if self.sheet.separator in (",", None) else self.decimal
+        )
+
+    @cached_property
+    def numbers(self) -> Float64[np.ndarray, " cells"]:
+        """Each cell's value; NaN for gaps and for text."""
+        cells = self.column.cells
+        if cells.dtype == object:
+            decimal = self.decimal
+            cells = np.array([measured_number(cell, decimal) for cell in cells], np.float64)
+        return np.where(self.gaps, np.nan, cells)
+
+    @property
+    def strays(self) -> Bool[np.ndarray, " cells"]:
+        return np.isnan(self.numbers) & ~self.gaps
+
+    def check_decimal(self) -> None:
+        """Refuse to measure by a guess where 1,234 could be about one or about a thousand."""
+        if self.options.get("decimal") or self.sheet.separator in (",", None):
+            return
+        written = [cell for cell in self.column.cells[:_SAMPLED_CELLS] if "," in str(cell)]
+        if written and self._marks == {"?"}:
+            raise JaxbnError(
+                f"in column {self.column.name!r}, {listing(written[:1])} could have a decimal comma "
+                "or a thousands mark. Give --decimal , or --decimal . to say which."
+            )
+
+
+def guess_kind(cells: Cells, weights: Float64[np.ndarray, " rows"] | None) -> Kind:
+    """The rules that docs/data.md states."""
+    column, present = cells.column, ~cells.gaps
+    if column.declared and present.any():
+        return Kind.STATES
+    if not present.any():
+        return Kind.EMPTY
+    distinct = int(present.sum())
+    if _INDEX_NAME.fullmatch(str(column.name)) and _is_index(cells):
+        return Kind.INDEX
+    if distinct < _FEWEST_IDENTIFIERS:
+        return Kind.STATES
+    counts = column.counts()
+    rows = counts[present].sum()
+    cases = rows if weights is None else max(rows, column.counts(weights)[present].sum())
+    if counts[cells.strays].sum() <= (1 - _NUMERIC_SHARE) * rows and not _zero_padded(cells):
+        return _numeric_kind(cells, rows, cases)
+    return _text_kind(column.cells[present].tolist(), rows, cases)
+
+
+def _is_index(cells: Cells) -> bool:
+    """A column without a name that never repeats, or one named like an index that counts rows."""
+    if str(cells.column.name).startswith("Unnamed"):
+        counts = cells.column.counts()
+        return not cells.gaps.any() and len(counts) > cells.sheet.rows / 2
+    return len(cells.gaps) == cells.sheet.rows > 2 and bool((cells.numbers % 1 == 0).all())
+
+
+def _zero_padded(cells: Cells) -> bool:
+    sample = cells.column.cells[:_SAMPLED_CELLS]
+    return any(isinstance(cell, str) and re.fullmatch(r"0\d{2,}", cell.strip()) for cell in sample)
+
+
+def _numeric_kind(cells: Cells, rows: float, cases: float) -> Kind:
+    values = np.unique(cells.numbers[np.isfinite(cells.numbers)])
+    if not (values % 1 == 0).all():
+        return Kind.MEASUREMENT if len(values) > MOST_FRACTIONAL_CODES else Kind.STATES
+    if len(values) >= _FEWEST_IDENTIFIERS:
+        named = _IDENTIFIER_NAME.fullmatch(str(cells.column.name))
+        counting = len(values) == rows and values[-1] - values[0] < 1.5 * rows
+        if (counting or (named and len(values) == rows)) and (
+            cases == rows or len(values) > 5 * MOST_WHOLE_CODES
+        ):
+            return Kind.IDENTIFIER
+        if named and len(values) > MOST_WHOLE_CODES:
+            return _text_kind(values.tolist(), rows, cases)
+    return Kind.MEASUREMENT if len(values) > MOST_WHOLE_CODES else Kind.STATES
+
+
+def _text_kind(cells: list[object], rows: float, cases: float) -> Kind:
+    sample = cells[:_SAMPLED_CELLS]
+    few = len(cells) <= 10 * MAX_STATES
+    distinct = len({str(identity(cell)).casefold() for cell in cells}) if few else len(cells)
+    many = distinct > MOST_WHOLE_CODES
+    if many and sum(map(_is_date, sample)) >= _NUMERIC_SHARE * len(sample):
+        return Kind.DATE
+    wordy = np.mean([len(str(cell).split()) for cell in sample]) >= 6
+    # Weights stand for repeated rows, but no weight makes a name for each row into a state.
+    among = rows if distinct > 5 * MOST_WHOLE_CODES else cases
+    rare = distinct > among / 2 if many else distinct == among
+    if rare or distinct > MAX_STATES or (wordy and many and distinct > among / 10):
+        return Kind.TEXT if wordy else Kind.IDENTIFIER
+    return Kind.STATES
+
+
+def _is_date(cell: object) -> bool:
+    return isinstance(cell, date | time | timedelta) or bool(_DATE.fullmatch(str(cell).strip()))
