@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Iterator
 
+from jaxbn.data.wording import listing
 from jaxbn.errors import JaxbnError
 from jaxbn.formats.assembly import fault
 from jaxbn.formats.cells import guard, unguard
@@ -26,8 +27,7 @@ def write(graph: Dag, separator: str = ",") -> Written:
     writer.writerows([guard(str(name)) for name in arc] for arc in spelled.arcs)
     linked = {name for arc in graph.arcs for name in arc}
     if alone := [repr(name) for name in graph.variables if name not in linked]:
-        shown = ", ".join(alone[:5]) + (f" and {len(alone) - 5} more" if len(alone) > 5 else "")
-        notes += (f"a table of arcs leaves out variables that have none: {shown}.",)
+        notes += (f"A table of arcs leaves out variables that have none: {listing(alone)}.",)
     text = stream.getvalue()
     # Without the byte order mark, Excel reads accents in a legacy encoding.
     return Written(text if text.isascii() else "\ufeff" + text, notes)

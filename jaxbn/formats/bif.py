@@ -1,6 +1,7 @@
 """BIF 0.15, in the dialects of the bnlearn repository, JavaBayes, pgmpy and aGrUM."""
 
 import math
+import string
 from collections.abc import Sequence
 from functools import cache
 from itertools import product
@@ -13,7 +14,15 @@ from jaxbn.data.table import Variable
 from jaxbn.errors import JaxbnError
 from jaxbn.formats.assembly import Cells, Draft, at_line, check_count, fault, parse_numbers
 from jaxbn.formats.grammar import keyword, line_number, mark, parse
-from jaxbn.formats.spelling import ORIGINALS, Written, identifier, originals_among, spell_network
+from jaxbn.formats.spelling import (
+    ORIGINALS,
+    WORD,
+    Written,
+    identifier,
+    originals_among,
+    restrict,
+    spell_network,
+)
 from jaxbn.network.network import Network
 
 _KEYWORDS = frozenset(
@@ -147,7 +156,7 @@ def write(network: Network) -> Written:
     # bnlearn reads by the line and needs exactly these spaces.
     lines = ["network unknown {"]
     if originals:
-        lines.append(f'  property {ORIGINALS} "{originals}";')
+        lines.append(f'  property {ORIGINALS} = "{originals}";')
     lines.append("}")
     for node in nodes:
         lines.append(f"variable {node.name} {{")
@@ -168,4 +177,9 @@ def _spell_name(text: str) -> str:
 
 
 def _spell_state(text: str) -> str:
-    return text if text.isascii() and text.isdigit() else _spell_name(text)
+    """aGrUM takes a word or an integer, and nothing that starts like a decimal number."""
+    if text.isascii() and text.removeprefix("-").isdigit():
+        return text
+    word = restrict(text, WORD | {"-", "."} if text[:1].isalpha() else WORD)
+    like_exponent = word[0].isdigit() and word.lstrip(string.digits)[:1] in ("e", "E")
+    return f"x_{word}" if like_exponent or word in _KEYWORDS else word

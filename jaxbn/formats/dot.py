@@ -15,7 +15,7 @@ _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r"})
 
 
 def write(graph: Dag) -> Written:
-    spelled, notes = spell_graph(graph, "DOT file", lambda text: text.replace("\0", " "))
+    spelled, notes = spell_graph(graph, "DOT file", _spell)
     lines = ["digraph {"]
     for name in map(str, spelled.variables):
         # Graphviz would draw "&lt;" in a name as "<".
@@ -23,6 +23,10 @@ def write(graph: Dag) -> Written:
         lines.append(f"  {_quote(name)}{label};")
     lines += [f"  {_quote(str(parent))} -> {_quote(str(child))};" for parent, child in spelled.arcs]
     return Written("\n".join(lines) + "\n}\n", notes)
+
+
+def _spell(text: str) -> str:
+    return "".join(letter if letter >= " " or letter in "\t\n\r" else " " for letter in text)
 
 
 def _quote(text: str) -> str:

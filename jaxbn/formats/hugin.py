@@ -121,10 +121,7 @@ def _table(child: str, shape: tuple[int, ...], attributes: dict[str, list[str]])
 
 def write(network: Network) -> Written:
     nodes, originals, notes = spell_network(
-        network,
-        "NET file",
-        lambda text: identifier(text, _KEYWORDS),
-        lambda text: restrict(text, _STATE_CHARACTERS),
+        network, "NET file", _spell_name, lambda text: restrict(text, _STATE_CHARACTERS)
     )
     lines = ["net", "{", '  name = "unknown";']
     if originals:
@@ -142,6 +139,12 @@ def write(network: Network) -> Written:
         lines += [f"potential ({node.name}{given and ' | '}{given})", "{"]
         lines += [f"  data = {_nested_rows(node)};", "}"]
     return Written("\n".join(lines) + "\n", notes)
+
+
+def _spell_name(text: str) -> str:
+    word = identifier(text, _KEYWORDS)
+    # pgmpy and bnlearn see a declaration wherever a space follows "node".
+    return f"{word}_" if word.endswith("node") else word
 
 
 def _nested_rows(node: Node) -> str:

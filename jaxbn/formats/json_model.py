@@ -36,7 +36,7 @@ def write(network: Network) -> Written:
     blocks = ",\n".join("    {\n" + _fields(variable, 6) + "\n    }" for variable in variables)
     text = f'{{\n{_fields(head, 2)},\n  "variables": [\n{blocks}\n  ]\n}}\n'
     classes = ", ".join(sorted({type(value).__name__ for value in strangers}))
-    notes = (f"values of class {classes} are stored as their text.",) if strangers else ()
+    notes = (f"Values of class {classes} are stored as their text.",) if strangers else ()
     return Written(text, notes)
 
 

@@ -11,6 +11,7 @@ from itertools import count, groupby
 from typing import NamedTuple
 
 from jaxbn.data.table import Variable
+from jaxbn.data.wording import listing
 from jaxbn.errors import JaxbnWarning
 from jaxbn.formats import labels
 from jaxbn.graph.dag import Arc, Dag
@@ -26,7 +27,6 @@ ORIGINALS = "jaxbn_labels"
 WORD = frozenset(string.ascii_letters + string.digits + "_")
 _SIGNS = {"<": "lt", ">": "gt", "=": "eq", "+": "plus", "%": "pct", "≤": "le", "≥": "ge"}
 _LETTERS = {"ß": "ss", "æ": "ae", "Æ": "AE", "œ": "oe", "ø": "o", "Ø": "O", "ł": "l", "Ł": "L"}
-_SHOWN_RENAMES = 4
 
 
 class Written(NamedTuple):
@@ -88,9 +88,7 @@ def rename_notes(title: str, pairs: Iterable[tuple[Hashable, str]]) -> tuple[str
     renames = list(dict.fromkeys(f"{old!r} as {new}" for old, new in pairs if str(old) != new))
     if not renames:
         return ()
-    shown = ", ".join(renames[:_SHOWN_RENAMES])
-    rest = f" and {len(renames) - _SHOWN_RENAMES} more" if len(renames) > _SHOWN_RENAMES else ""
-    return (f"labels were respelled so that other programs can read the {title}: {shown}{rest}.",)
+    return (f"Respelled labels so that other programs can read the {title}: {listing(renames)}.",)
 
 
 def graph_of(variables: Iterable[Hashable], arcs: Sequence[Arc]) -> Dag:
@@ -150,9 +148,7 @@ def spell_network(network: Network, title: str, name: Speller, state: Speller) -
     originals = base64.urlsafe_b64encode(json.dumps(changed).encode()).decode() if changed else ""
     notes = rename_notes(title, pairs)
     if constant := [repr(variable.name) for variable in schema if len(variable.states) == 1]:
-        notes += (
-            f"some programs drop or refuse a variable with one state: {', '.join(constant)}.",
-        )
+        notes += (f"Some programs drop or refuse a variable with one state: {listing(constant)}.",)
     return Spelled([nodes[node] for node in range(len(schema))], originals, notes)
 
 
