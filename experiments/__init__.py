@@ -1,0 +1,1 @@
+"""Paper reproductions and benchmarks. Run each from the repository root with `python -m`."""

@@ -1,0 +1,1 @@
+"""Speed and quality benchmarks. Run them on an otherwise idle machine."""

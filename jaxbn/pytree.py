@@ -1,0 +1,64 @@
+"""Frozen dataclasses that are pytrees: sizes static, rates as leaves."""
+
+import dataclasses
+import math
+from numbers import Integral, Real
+from typing import Any, Self, dataclass_transform
+
+import jax
+
+from jaxbn.errors import JaxbnError
+
+
+def static(*, default: Any = dataclasses.MISSING) -> Any:
+    """Mark a field as part of the compiled program, as a size must be, and not as a leaf."""
+    return dataclasses.field(default=default, metadata={"static": True})
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(dataclasses.field, static))
+class Pytree:
+    """A subclass becomes a frozen dataclass and a pytree."""
+
+    def __init_subclass__(cls) -> None:
+        dataclasses.dataclass(frozen=True)(cls)
+        fields = dataclasses.fields(cls)  # type: ignore[arg-type]
+        fixed = [field.name for field in fields if field.metadata.get("static")]
+        leaves = [field.name for field in fields if field.name not in fixed]
+
+        def flatten(tree: Any) -> tuple[list[Any], tuple[Any, ...]]:
+            keyed = [(jax.tree_util.GetAttrKey(name), getattr(tree, name)) for name in leaves]
+            return keyed, tuple(getattr(tree, name) for name in fixed)
+
+        def unflatten(settings: tuple[Any, ...], values: Any) -> Any:
+            # Skips validation: JAX rebuilds trees with placeholders for leaves.
+            tree = object.__new__(cls)
+            vars(tree).update(zip([*fixed, *leaves], [*settings, *values], strict=True))
+            return tree
+
+        jax.tree_util.register_pytree_with_keys(cls, flatten, unflatten)
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with some fields changed."""
+        return dataclasses.replace(self, **changes)  # type: ignore[type-var]
+
+
+def check_count(name: str, value: Any, least: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise JaxbnError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+
+
+def check_rate(name: str, value: Any, least: float = 0.0, most: float = math.inf) -> None:
+    """Check a leaf if it is a plain number. Arrays pass, since they may be traced."""
+    if isinstance(value, str) or (
+        isinstance(value, Real) and not (math.isfinite(value) and least <= float(value) <= most)
+    ):
+        span = f"at least {least:g}" if math.isinf(most) else f"from {least:g} to {most:g}"
+        raise JaxbnError(f"{name} must be a finite number {span}, not {value!r}.")
+
+
+def require_x64() -> None:
+    if not jax.config.jax_enable_x64:
+        raise JaxbnError(
+            "exact scores need float64. Call jaxbn.pure inside `with jax.enable_x64():`, "
+            "placed outside your own jit."
+        )

@@ -1,0 +1,110 @@
+"""Host-side preparation of a data set: merged rows, bit planes and padding."""
+
+import numpy as np
+from jaxtyping import Bool, Float64, Int, Int32, Int64, Shaped, UInt16, UInt32, UInt64
+
+# The native kernel reads eight words at a time.
+_VECTOR_WORDS = 8
+_PLANE_STATES = (4, 8, 16)
+_SMALLEST_BUCKET = 256
+
+
+def bucket(rows: int) -> int:
+    """Round up to 2^k or 1.5 * 2^k, so that a compiled program serves similar data too."""
+    power = max(_SMALLEST_BUCKET, 1 << (rows - 1).bit_length())
+    return power * 3 // 4 if _SMALLEST_BUCKET < rows <= power * 3 // 4 else power
+
+
+def host_arrays(
+    codes: Int[np.ndarray, "given nodes"] | Bool[np.ndarray, "given nodes"],
+    arities: Int32[np.ndarray, " nodes"],
+    weights: Float64[np.ndarray, " given"],
+    counted: Bool[np.ndarray, "given nodes"] | None,
+) -> tuple[np.ndarray, ...]:
+    """The fields of a `Dataset` that follow `arities`."""
+    rows = bucket(len(codes))
+    columns = np.ascontiguousarray(codes.astype(np.uint16).T)
+    masks = np.zeros((0, len(codes)), bool) if counted is None else counted.T
+    kept, weights = _merge_equal_rows([*columns, *masks], [*arities, *[2] * len(masks)], weights)
+    columns, masks = columns.take(kept, axis=1), masks.take(kept, axis=1)
+
+    whole = bool((weights == np.round(weights)).all() and weights.sum() < 2**31)
+    repeats = weights.astype(np.uint32) if whole else np.zeros(0, np.uint32)
+    sources, shifts = _split_by_weight_bits(repeats)
+    used_words = _whole_vectors(len(shifts))
+    # Rows of weight 1 always fit, however they merge: each bit of a weight wastes under a word.
+    roomy = _whole_vectors(rows // 64 + rows.bit_length())
+    words = 0 if not whole else roomy if used_words <= roomy else bucket(used_words * 64) // 64
+    words = _whole_vectors(words)
+    return (
+        _padded(columns, rows),
+        _padded(weights, rows),
+        _padded(masks, rows),
+        _padded(repeats, rows * whole),
+        _padded(_one_hot_planes(columns, arities, sources), words),
+        _padded(_pack_rows(masks.take(sources, axis=1)), words),
+        _padded(shifts, words),
+        np.array([len(kept), used_words], np.int32),
+        np.array(weights.sum()),
+    )
+
+
+def _merge_equal_rows(
+    columns: list[np.ndarray], arities: list[int], weights: Float64[np.ndarray, " given"]
+) -> tuple[Int64[np.ndarray, " rows"], Float64[np.ndarray, " rows"]]:
+    """One index and the summed weight for each distinct row that has weight."""
+    keys, span = [np.zeros(len(weights), np.int64)], 1
+    for column, arity in zip(columns, map(int, arities), strict=True):
+        if span * arity >= 2**63:
+            keys.append(np.zeros(len(weights), np.int64))
+            span = 1
+        keys[-1] *= arity
+        keys[-1] += column
+        span *= arity
+    order = np.lexsort(keys)
+    changes = np.any([np.diff(key[order]) != 0 for key in keys], axis=0)
+    starts = np.flatnonzero(np.r_[True, changes])
+    totals = np.add.reduceat(weights[order], starts)
+    # Sorted rows hit one counter many times running, and each addition waits for the last.
+    mixed = np.random.default_rng(0).permutation(np.flatnonzero(totals))
+    return order[starts[mixed]], totals[mixed]
+
+
+def _split_by_weight_bits(
+    repeats: UInt32[np.ndarray, " rows"],
+) -> tuple[Int64[np.ndarray, " bits"], UInt64[np.ndarray, " words"]]:
+    """List each row once per set bit of its weight, so that a word's rows share one weight.
+
+    Returns the row behind every bit of a plane (-1 for padding), and each word's power of two.
+    """
+    sources, shifts = [np.zeros(0, np.int64)], [np.zeros(0, np.uint64)]
+    for bit in range(int(repeats.max(initial=0)).bit_length()):
+        rows = np.flatnonzero((repeats >> bit) & 1)
+        sources.append(np.pad(rows, (0, -len(rows) % 64), constant_values=-1))
+        shifts.append(np.full(len(sources[-1]) // 64, bit, np.uint64))
+    return np.concatenate(sources), np.concatenate(shifts)
+
+
+def _one_hot_planes(
+    columns: UInt16[np.ndarray, "nodes rows"],
+    arities: Int32[np.ndarray, " nodes"],
+    sources: Int64[np.ndarray, " bits"],
+) -> UInt64[np.ndarray, "nodes states words"]:
+    states = next((size for size in _PLANE_STATES if size >= arities.max()), _PLANE_STATES[-1])
+    listed = columns.take(sources, axis=1)
+    listed[:, sources < 0] = states
+    return np.stack([_pack_rows(listed == state) for state in range(states)], axis=1)
+
+
+def _pack_rows(flags: Bool[np.ndarray, "nodes bits"]) -> UInt64[np.ndarray, "nodes words"]:
+    return np.ascontiguousarray(np.packbits(flags, axis=1, bitorder="little")).view("<u8")
+
+
+def _whole_vectors(words: int) -> int:
+    return -(-words // _VECTOR_WORDS) * _VECTOR_WORDS
+
+
+def _padded(array: Shaped[np.ndarray, "*lead used"], size: int) -> Shaped[np.ndarray, "*lead all"]:
+    padded = np.zeros((*array.shape[:-1], size), array.dtype)
+    padded[..., : array.shape[-1]] = array
+    return padded

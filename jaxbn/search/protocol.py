@@ -1,0 +1,134 @@
+"""What every algorithm provides, and the scan that runs one."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, ClassVar, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float64, Int32, Int64, PRNGKeyArray, UInt32
+
+from jaxbn.pytree import Pytree, require_x64
+from jaxbn.scoring import bitsets
+from jaxbn.scoring.cache import FamilyCache, empty_cache
+from jaxbn.search.problem import Problem
+
+
+class State(NamedTuple):
+    """A run between two steps."""
+
+    search: Any
+    """Whatever else the algorithm keeps, such as its population."""
+    parents: UInt32[Array, "*batch nodes words"]
+    """The best graph so far."""
+    score: Float64[Array, "*batch"]
+    """Its score, less any arc penalty."""
+    evaluations: Int64[Array, "*batch"]
+    """Candidates evaluated, whether or not their families were cached."""
+    families: Int64[Array, "*batch"]
+    """Families that the kernel had to count."""
+    done: Bool[Array, "*batch"]
+    """Once this is set, a step must change none of the above."""
+    cache: FamilyCache
+
+    @classmethod
+    def blank(cls, problem: Problem, cache_slots: int) -> "State":
+        """The state before anything is evaluated."""
+        return cls(
+            search=None,
+            parents=jnp.zeros((problem.nodes, bitsets.words_for(problem.nodes)), jnp.uint32),
+            score=jnp.float64(-jnp.inf),
+            evaluations=jnp.int64(0),
+            families=jnp.int64(0),
+            done=jnp.bool_(False),
+            cache=empty_cache(problem.nodes, cache_slots),
+        )
+
+    def keep_best(
+        self, graphs: UInt32[Array, "graphs nodes words"], scores: Float64[Array, " graphs"]
+    ) -> "State":
+        """Remember the best of these graphs if it beats the best so far."""
+        best = jnp.argmax(scores)
+        better = scores[best] > self.score
+        return self._replace(
+            parents=jnp.where(better, graphs[best], self.parents),
+            score=jnp.where(better, scores[best], self.score),
+        )
+
+
+class Algorithm(Pytree):
+    """A search as pure functions. A subclass is a frozen dataclass and a pytree."""
+
+    default_score: ClassVar[str] = "bdeu"
+
+    def init(self, key: PRNGKeyArray, problem: Problem) -> State:
+        """The first state, which already holds a valid graph."""
+        raise NotImplementedError
+
+    def step(self, key: PRNGKeyArray, problem: Problem, state: State) -> State:
+        raise NotImplementedError
+
+    def steps(self, problem: Problem) -> int:
+        """A number of steps after which every run is done."""
+        raise NotImplementedError
+
+    def report(self, state: State) -> dict[str, Array]:
+        """Further scalars that describe a run. They become columns of `Result.runs`."""
+        return {}
+
+
+class Progress(NamedTuple):
+    score: Float64[Array, "*batch"]
+    evaluations: Int64[Array, "*batch"]
+    families: Int64[Array, "*batch"]
+
+
+def progress(state: State) -> Progress:
+    return Progress(state.score, state.evaluations, state.families)
+
+
+def start(algorithm: Algorithm, problem: Problem, root: PRNGKeyArray) -> State:
+    """Generation 0 of the run with this root key."""
+    require_x64()
+    return algorithm.init(jax.random.fold_in(root, 0), problem)
+
+
+def advance(
+    algorithm: Algorithm,
+    problem: Problem,
+    root: PRNGKeyArray,
+    state: State,
+    generation: Int32[Array, ""],
+) -> State:
+    """Make a generation. Its key depends on its number alone, so chunking changes no result."""
+    return algorithm.step(jax.random.fold_in(root, generation), problem, state)
+
+
+def run(
+    algorithm: Algorithm,
+    problem: Problem,
+    key: PRNGKeyArray,
+    *,
+    steps: int | None = None,
+    record: Callable[[State], Any] = progress,
+) -> tuple[State, Any]:
+    """One whole run as a `lax.scan`: the last state, and `record` of the state after each step."""
+    require_x64()
+    return _scan(algorithm, problem, key, steps, record)
+
+
+@partial(jax.jit, static_argnums=(3, 4))
+def _scan(
+    algorithm: Algorithm,
+    problem: Problem,
+    key: PRNGKeyArray,
+    steps: int | None,
+    record: Callable[[State], Any],
+) -> tuple[State, Any]:
+    def step(state: State, generation: Int32[Array, ""]) -> tuple[State, Any]:
+        state = advance(algorithm, problem, key, state, generation)
+        return state, record(state)
+
+    last = algorithm.steps(problem) if steps is None else steps
+    generations = jnp.arange(1, last + 1, dtype=jnp.int32)
+    return jax.lax.scan(step, start(algorithm, problem, key), generations)

@@ -1,0 +1,75 @@
+// What the FFI handler shares with the kernels that are compiled once per instruction set.
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+namespace jaxbn {
+
+// In the order of SCORE_NAMES in jaxbn/scoring/formulas.py.
+enum class Formula : int32_t { kBdeu, kK2, kBds, kBic, kAic };
+
+// One data set, as jaxbn/scoring/dataset.py lays it out.
+struct Data {
+  size_t nodes, rows, row_stride, words, word_stride, plane_states;
+  const int32_t* arities;
+  const uint16_t* codes;
+  const double* weights;
+  const uint8_t* masks;     // Null if every row counts in every family.
+  const uint32_t* repeats;  // Null, like the planes, unless the weights are whole numbers.
+  const uint64_t* planes;
+  const uint64_t* mask_planes;
+  const uint64_t* shifts;
+};
+
+struct Family {
+  int32_t child;
+  const uint32_t* parents;
+  Formula formula;
+  double ess;
+};
+
+// A dense table may have this many cells per row of data, which bounds memory by the rows.
+constexpr size_t kCellsPerRow = 16;
+// Bit planes take no larger table. Its parents, of two states or more, number under kPlaneDepth.
+constexpr size_t kPlaneCells = 2048;
+constexpr size_t kPlaneDepth = 12;
+// Vector loads and stores may run this many elements past the end of an array.
+constexpr size_t kSlack = 64;
+
+inline int HashBits(size_t rows) { return 65 - __builtin_clzll(rows | 8); }
+
+// One thread's working memory. The sizes are in handler.cc.
+struct Scratch {
+  int32_t* parents;
+  uint64_t* row_sets;
+  uint16_t* digits;
+  uint32_t* index;
+  uint64_t* keys;
+  uint32_t* unsettled;
+  uint32_t* slots;
+  void* masked_weights;
+  void* table;  // All zero between families.
+  void* totals;
+  void* large_cells;
+  void* large_totals;
+};
+
+using Kernel = double(const Data&, const Family&, const Scratch&);
+
+namespace portable {
+Kernel ScoreFamily;
+}
+#if defined(__x86_64__)
+namespace avx2 {
+Kernel ScoreFamily;
+}
+namespace avx512 {
+Kernel ScoreFamily;
+}
+#endif
+
+}  // namespace jaxbn
