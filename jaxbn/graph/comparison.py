@@ -10,12 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Bool, Int
 
+from jaxbn.data.wording import listing
 from jaxbn.errors import JaxbnError, JaxbnWarning
-from jaxbn.graph.dag import Adjacency, Arc, Dag, labelled_arcs
+from jaxbn.graph.dag import Adjacency, Dag, labelled_arcs
 from jaxbn.graph.equivalence import essential_graph
 from jaxbn.graph.reading import GraphLike, as_dag
-
-_NAMES_SHOWN = 5
 
 
 class ArcCounts(NamedTuple):
@@ -115,8 +114,8 @@ def aligned(learned: GraphLike, reference: GraphLike) -> tuple[Dag, Dag]:
     # A list of arcs leaves out its isolated variables, so only a stranger on each side is suspect.
     if only_ours and only_theirs:
         names = (
-            f"only the learned graph has {_some(only_ours)}, "
-            f"and only the reference has {_some(only_theirs)}"
+            f"only the learned graph has {listing(map(repr, only_ours))}, "
+            f"and only the reference has {listing(map(repr, only_theirs))}"
         )
         if len(only_ours) == len(ours.variables):
             raise JaxbnError(f"the graphs share no variable: {names}. Give both the same names.")
@@ -164,13 +163,7 @@ def _respelled(dag: Dag, variables: tuple[Hashable, ...]) -> Dag:
     """Rename to `variables` where only case or type differs (files hold 1 as "1")."""
     wanted = _by_spelling(_without(variables, dag.variables))
     strangers = _by_spelling(_without(dag.variables, variables))
-    renamed = {name: name for name in dag.variables}
-    renamed |= {name: wanted[text] for text, name in strangers.items() if text in wanted}
-
-    def rename(arcs: tuple[Arc, ...]) -> tuple[Arc, ...]:
-        return tuple((renamed[parent], renamed[child]) for parent, child in arcs)
-
-    return Dag(tuple(renamed.values()), rename(dag.arcs), rename(dag._settled))
+    return dag.renamed({name: wanted[text] for text, name in strangers.items() if text in wanted})
 
 
 def _by_spelling(names: list[Hashable]) -> dict[str, Hashable]:
@@ -182,8 +175,3 @@ def _by_spelling(names: list[Hashable]) -> dict[str, Hashable]:
 def _without(names: Iterable[Hashable], others: Iterable[Hashable]) -> list[Hashable]:
     unwanted = set(others)
     return [name for name in names if name not in unwanted]
-
-
-def _some(names: list[Hashable]) -> str:
-    shown = ", ".join(map(repr, names[:_NAMES_SHOWN]))
-    return shown if len(names) <= _NAMES_SHOWN else f"{shown} and {len(names) - _NAMES_SHOWN} more"

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cached_property
@@ -80,6 +80,15 @@ class Dag:
         for parent, child in arcs:
             matrix[self.position(parent), self.position(child)] = True
         return matrix
+
+    def renamed(self, names: Mapping[Hashable, Hashable]) -> "Dag":
+        """The same graph with some of its variables under new names."""
+
+        def rename(arcs: tuple[Arc, ...]) -> tuple[Arc, ...]:
+            return tuple((names.get(tail, tail), names.get(head, head)) for tail, head in arcs)
+
+        variables = tuple(names.get(name, name) for name in self.variables)
+        return Dag(variables, rename(self.arcs), rename(self._settled))
 
     @cached_property
     def _positions(self) -> dict[Hashable, int]:

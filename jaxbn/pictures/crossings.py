@@ -17,9 +17,9 @@ Places = Int[np.ndarray, " blocks"]
 _EFFORT = 120_000_000
 _EFFORT_PER_MOVE = 3_000
 _MOST_PAIRS = 20_000_000
-_MOST_TRIES = 12
-_SWEEPS = 16
-_FIRST_TEMPERATURE = 0.5
+_MOST_TRIES = 24
+_SWEEPS = 8
+_FIRST_TEMPERATURE = 1.5
 _SMOOTHING_ROUNDS = 40
 
 
@@ -54,10 +54,11 @@ def untangle(blocks: Blocks) -> Places:
                 break
             sifter.sweep(places, temperature, random)
         sifter.sweep(places, 0.0, random)
-        tries.append((count_crossings(blocks, places), places))
+        slant = np.abs(np.diff(places[blocks.links])).sum()
+        tries.append((count_crossings(blocks, places), slant, places))
         if tries[-1][0] == 0:
             break
-    return min(tries, key=lambda attempt: attempt[0])[1]
+    return min(tries, key=lambda attempt: attempt[:2])[2]
 
 
 def count_crossings(blocks: Blocks, places: Places) -> int:
@@ -73,10 +74,12 @@ def _smooth_start(blocks: Blocks, random: np.random.Generator) -> Places:
     here, there = np.concatenate([blocks.links, blocks.links[:, ::-1]]).T
     degree = np.bincount(here, minlength=blocks.count)
     spot = random.random(blocks.count)
-    for _ in range(_SMOOTHING_ROUNDS):
+    for done in range(2 * _SMOOTHING_ROUNDS):
         spot = (spot + np.bincount(here, spot[there], blocks.count)) / (degree + 1)
-        spot -= spot.mean()
-    return np.argsort(np.argsort(spot, kind="stable"))
+        # Averaging alone finds the overall shape, but squeezes each cluster to a point.
+        if done >= _SMOOTHING_ROUNDS:
+            spot = np.argsort(np.argsort(spot, kind="stable")).astype(float)
+    return spot.astype(int)
 
 
 class _Sifter:

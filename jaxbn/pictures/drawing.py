@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from jaxbn.errors import JaxbnError
 from jaxbn.files import PathLike
 from jaxbn.graph.reading import GraphLike
 from jaxbn.pictures.composition import compose
@@ -20,6 +21,8 @@ def draw(
 ) -> Picture:
     """Draw a result, a network, a bootstrap, a list of (parent, child) pairs or a graph file.
 
+    Given a result's `history` instead, it plots each seed's convergence.
+
     Args:
         path: A .svg, .png or .pdf file to write. The picture is returned either way.
         strengths: A table with the columns from, to and strength, which sets the arcs' widths.
@@ -29,6 +32,12 @@ def draw(
     """
     if path is not None:
         picture_kind(path)
+    if "evaluations" in getattr(graph, "columns", ()):
+        if strengths is not None or reference is not None:
+            raise JaxbnError("a history takes no strengths or reference. Give those with a graph.")
+        from jaxbn.pictures.convergence import draw_convergence
+
+        return draw_convergence(graph, path)
     if reference is None:
         marked = mark_graph(graph, cpdag)
     else:

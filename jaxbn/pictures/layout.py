@@ -18,16 +18,17 @@ Sizes = Float[np.ndarray, "nodes 2"]
 STUB = 10.0
 """Every route starts and ends with at least this much straight line, to carry an arrowhead."""
 
-_PAGE = np.array([1000.0, 900.0])
+_PAGE = np.array([1000.0, 800.0])
 _SIDEWAYS_HANDICAP = 1.15
 _BOX_SPACING = 16.0
 _RUN_BREADTH = 12.0
 _PORT_SPACING = 10.0
 _WIDEST_PORT_SPACING = 18.0
 _CORNER = 5.0
-_LEAST_GAP = 44.0
-_STEEPNESS = 0.22
-_BEND = 0.4
+_LEAST_GAP = 46.0
+_STEEPNESS = (0.08, 0.28)
+_ELONGATION = 1.35
+_BEND = 0.35
 _PART_SPACING = 24.0
 
 
@@ -88,7 +89,10 @@ def _downwards(layering: Layering, boxes: Sizes) -> Layout:
     thickness = np.array([boxes[layer == level, 1].max() for level in range(layer.max() + 1)])
     # Edges that travel far sideways need a deeper gap, or they merge into one flat bundle.
     travel = np.array([np.abs(np.diff(across[gap])).max() for gap in layering.blocks.gaps])
-    gaps = np.maximum(_LEAST_GAP, 2 * STUB + _STEEPNESS * travel)
+    width = (across + breadth / 2).max()
+    spare = max(_ELONGATION * width, _PAGE[1]) - thickness.sum() - 2 * STUB * len(travel)
+    steepness = np.clip(spare / (travel.sum() + 1), *_STEEPNESS)
+    gaps = np.maximum(_LEAST_GAP, 2 * STUB + steepness * travel)
     bottom = np.cumsum(thickness + np.append(0, gaps))
     top = bottom - thickness
     centres = np.column_stack([across[:nodes], ((top + bottom) / 2)[layer]])
@@ -102,7 +106,7 @@ def _downwards(layering: Layering, boxes: Sizes) -> Layout:
             straights.append((across[layering.runs[edge]], top[first + 1], bottom[last - 1]))
         straights.append((port[edge, 1], top[last], centres[lower, 1] - boxes[lower, 1] / 2))
         routes.append(_route(straights))
-    return Layout(np.array([(across + breadth / 2).max(), bottom[-1]]), centres, boxes, routes)
+    return Layout(np.array([width, bottom[-1]]), centres, boxes, routes)
 
 
 def _ports(
@@ -113,11 +117,22 @@ def _ports(
     for edge, ends in enumerate(layering.edges.tolist()):
         for side in (0, 1):
             sides[ends[side], side].append((across[layering.runs.get(edge, ends[1 - side])], edge))
-    port = np.zeros(layering.edges.shape)
+    port, play = np.zeros(layering.edges.shape), {}
     for (node, side), leaving in sides.items():
         spacing = min(_WIDEST_PORT_SPACING, (widths[node] - _CORNER) / len(leaving))
         for rank, (_, edge) in enumerate(sorted(leaving)):
             port[edge, side] = across[node] + spacing * (rank - (len(leaving) - 1) / 2)
+        play[node, side] = (widths[node] - spacing * (len(leaving) - 1)) / 2 - 2 * _CORNER
+    # Slide each side's ports together where that makes one of its edges dead straight.
+    for (node, side), leaving in sorted(sides.items(), key=lambda item: -len(item[1])):
+        edges = [edge for _, edge in leaving]
+        targets = [
+            across[layering.runs[edge]] if edge in layering.runs else port[edge, 1 - side]
+            for edge in edges
+        ]
+        slide = min(targets - port[edges, side], key=abs)
+        if abs(slide) <= play[node, side]:
+            port[edges, side] += slide
     return port
 
 

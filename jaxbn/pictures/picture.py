@@ -6,7 +6,6 @@ from pathlib import Path
 from jaxbn.errors import JaxbnError
 from jaxbn.files import PathLike, write_atomically
 
-
 _KINDS = ("svg", "png", "pdf")
 
 

@@ -1,0 +1,114 @@
+"""One HTML page that holds a whole result and loads nothing from elsewhere."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import islice, product
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from jaxbn.files import PathLike, check_writable, write_atomically
+from jaxbn.graph.equivalence import Cpdag, cpdag
+from jaxbn.graph.reading import GraphLike
+from jaxbn.pictures.drawing import svg_text
+from jaxbn.pictures.scene import printable
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from jaxbn.network.network import Network
+
+_MOST_STRENGTHS = 2_000
+_MOST_TABLE_CELLS = 2_000
+_MOST_PAGE_CELLS = 200_000
+_MOST_OPEN_TABLES = 12
+
+
+@dataclass(frozen=True)
+class _Table:
+    """The first rows of a probability table, each as (parent states, probabilities)."""
+
+    child: str
+    parents: list[str]
+    states: list[str]
+    rows: list[tuple[tuple[str, ...], list[float]]]
+    height: int
+
+
+def write_report(
+    path: PathLike,
+    *,
+    graph: GraphLike,
+    network: "Network | None" = None,
+    strengths: "pd.DataFrame | None" = None,
+    notes: Iterable[str] = (),
+    settings: Mapping[str, Any] | None = None,
+    history: "pd.DataFrame | None" = None,
+) -> None:
+    """Write the page. A section with nothing to show is left out."""
+    check_writable(path)
+    essential = cpdag(graph)
+    drawing = svg_text(graph, strengths)
+    pairs = [] if strengths is None else _strength_rows(strengths, essential)
+    tables = [] if network is None else _tables(network)
+    environment = Environment(
+        loader=PackageLoader("jaxbn.pictures", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["label"] = printable
+    page = environment.get_template("report.html.jinja").render(
+        graph=essential,
+        drawing=drawing,
+        strengths=pairs[:_MOST_STRENGTHS],
+        strengths_left_out=max(0, len(pairs) - _MOST_STRENGTHS),
+        tables=tables,
+        open_tables=len(tables) <= _MOST_OPEN_TABLES,
+        notes=list(notes),
+        settings=settings or {},
+        convergence=_convergence(history),
+    )
+    write_atomically(path, page)
+
+
+def _strength_rows(strengths: "pd.DataFrame", essential: Cpdag) -> list[dict[str, Any]]:
+    """Each pair once, in its likelier direction, the strongest first."""
+    drawn = {frozenset(map(str, arc)) for arc in essential.directed + essential.undirected}
+    rows: dict[frozenset[str], dict[str, Any]] = {}
+    seen = strengths[strengths["strength"] > 0]
+    keys = [key for key in ("strength", "direction") if key in seen]
+    for row in seen.sort_values(keys, ascending=False, kind="stable").to_dict("records"):
+        pair = frozenset([str(row["from"]), str(row["to"])])
+        rows.setdefault(pair, {"direction": None, **row, "drawn": pair in drawn})
+    return list(rows.values())
+
+
+def _tables(network: "Network") -> list[_Table]:
+    names = [printable(variable.name) for variable in network._schema]
+    states = [[printable(state) for state in variable.states] for variable in network._schema]
+    cells = min(_MOST_TABLE_CELLS, _MOST_PAGE_CELLS // len(names))
+    tables = []
+    for child, (parents, values) in enumerate(zip(network._parents, network._tables, strict=True)):
+        shown = max(1, cells // (len(states[child]) + len(parents)))
+        configurations = islice(product(*(states[parent] for parent in parents)), shown)
+        probabilities = values.reshape(-1, values.shape[-1])[:shown].tolist()
+        rows = list(zip(configurations, probabilities, strict=True))
+        family = [names[parent] for parent in parents]
+        height = math.prod(values.shape[:-1])
+        tables.append(_Table(names[child], family, states[child], rows, height))
+    return tables
+
+
+def _convergence(history: "pd.DataFrame | None") -> str | None:
+    if history is None:
+        return None
+    scored = history[np.isfinite(history["score"])]
+    if not scored["seed"].duplicated().any():
+        return None
+    from jaxbn.pictures.convergence import draw_convergence
+
+    return draw_convergence(scored).svg
