@@ -1,20 +1,33 @@
 """A Bayesian network with its probability tables."""
 
-from collections import Counter
+import warnings
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack
 
+import numpy as np
 import pandas as pd
 
+from jaxbn.data.encoding import decode
+from jaxbn.data.options import ReadOptions
 from jaxbn.data.table import Variable
-from jaxbn.errors import JaxbnError
+from jaxbn.errors import JaxbnWarning
+from jaxbn.files import PathLike
 from jaxbn.graph.dag import Arc, Dag
+from jaxbn.network import answers, exports
+from jaxbn.network.inference import Model
+from jaxbn.network.limits import check_count
 from jaxbn.network.sampling import sample_codes
-from jaxbn.network.tables import Probabilities, checked_table
+from jaxbn.network.tables import Probabilities, check_families, checked_table
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 
 class Network:
-    """A graph and one probability table per variable."""
+    """A graph and one probability table per variable.
+
+    Get one from `jaxbn.fit`, `Result.network` or `jaxbn.load`. `settings` records how it was made.
+    """
 
     def __init__(
         self,
@@ -28,15 +41,14 @@ class Network:
         self._parents = tuple(tuple(int(node) for node in family) for family in parents)
         self._settled = tuple(settled)
         self.settings = dict(settings or {})
-        _check_families(self._schema, self._parents)
-        self._positions = {variable.name: node for node, variable in enumerate(self._schema)}
-        self._order = [
-            self._positions[name] for name in Dag(self.variables, tuple(self.arcs)).order
-        ]
+        check_families(self._schema, self._parents)
+        self._dag = Dag(self.variables, tuple(self.arcs))
         self._tables = tuple(
             checked_table(child, [self._schema[node] for node in family], values)
             for child, family, values in zip(self._schema, self._parents, tables, strict=True)
         )
+        self._order = [self._dag.position(name) for name in self._dag.order]
+        self._model = Model(self._parents, self._tables, self._order)
 
     @property
     def variables(self) -> tuple[Hashable, ...]:
@@ -44,6 +56,7 @@ class Network:
 
     @property
     def arcs(self) -> list[Arc]:
+        """(parent, child) pairs."""
         names = self.variables
         return [
             (names[parent], names[child])
@@ -52,27 +65,116 @@ class Network:
         ]
 
     def states(self, variable: Hashable) -> tuple[Hashable, ...]:
-        return self._schema[self._positions[variable]].states
+        return self._schema[self._dag.position(variable)].states
 
-    def sample(self, rows: int, *, seed: int = 0) -> pd.DataFrame:
-        from jaxbn.data.encoding import decode
+    def parents(self, variable: Hashable) -> tuple[Hashable, ...]:
+        """A variable's parents, in the order of its table's index."""
+        return tuple(
+            self._schema[node].name for node in self._parents[self._dag.position(variable)]
+        )
 
-        codes = sample_codes(self._parents, self._tables, self._order, rows, seed)
-        return decode(codes, self._schema)
+    def markov_blanket(self, variable: Hashable) -> tuple[Hashable, ...]:
+        """Its parents, children and children's parents. Given those, nothing else informs it."""
+        node = self._dag.position(variable)
+        members = {other for family in self._model.families if node in family for other in family}
+        return tuple(self._schema[other].name for other in sorted(members - {node}))
 
+    def table(self, variable: Hashable) -> pd.DataFrame:
+        """P(variable | parents): a row per parent configuration, a column per state."""
+        node = self._dag.position(variable)
+        parents = [self._schema[parent] for parent in self._parents[node]]
+        return exports.table_frame(self._schema[node], parents, self._tables[node])
 
-def _check_families(schema: Sequence[Variable], parents: Sequence[Sequence[int]]) -> None:
-    if not schema:
-        raise JaxbnError("the network has no variables. Give it at least one.")
-    _refuse_repeats([variable.name for variable in schema], "the network", "variable")
-    for variable, family in zip(schema, parents, strict=True):
-        if not variable.states:
-            raise JaxbnError(f"{variable.name!r} has no states. Give it at least one.")
-        _refuse_repeats(variable.states, repr(variable.name), "state")
-        _refuse_repeats([schema[node].name for node in family], repr(variable.name), "parent")
+    def sample(
+        self, rows: int, *, seed: int = 0, do: Mapping[Any, Any] | None = None
+    ) -> pd.DataFrame:
+        """Independent rows, with the variables in `do` set by intervention."""
+        check_count("rows", rows)
+        check_count("seed", seed)
+        model = self._model.forced(answers.coded_states(self, do, "do"))
+        return decode(sample_codes(model, rows, seed), self._schema)
 
+    def query(
+        self,
+        variable: Hashable | list[Any],
+        evidence: Mapping[Any, Any] | None = None,
+        *,
+        do: Mapping[Any, Any] | None = None,
+    ) -> pd.Series:
+        """The exact distribution of a variable, or the joint one of a list of them.
 
-def _refuse_repeats(labels: Sequence[Hashable], owner: str, kind: str) -> None:
-    for label, count in Counter(labels).items():
-        if count > 1:
-            raise JaxbnError(f"{owner} has the {kind} {label!r} {count} times. Keep one.")
+        `evidence` maps variables to observed states and `do` to states set by intervention.
+        For a binned variable a number stands for its bin.
+        """
+        names = variable if isinstance(variable, list) else [variable]
+        return answers.query(self, names, evidence, do)
+
+    def log_likelihood(self, data: Any, **reading: Unpack[ReadOptions]) -> pd.Series:
+        """The natural log of each row's probability. Gaps and absent columns are summed out."""
+        return answers.log_likelihood(self, data, reading)
+
+    def predict(
+        self,
+        data: Any,
+        variable: Hashable,
+        *,
+        probabilities: bool = False,
+        **reading: Unpack[ReadOptions],
+    ) -> pd.Series | pd.DataFrame:
+        """Each row's most probable state of `variable`, given all else that the row holds.
+
+        With `probabilities`, a DataFrame with a column per state. The variable's own column
+        is ignored.
+        """
+        posterior = answers.predict(self, data, variable, reading)
+        if probabilities:
+            return posterior
+        best = np.argmax(posterior.to_numpy(), axis=1).astype(np.int32)
+        states = decode(best[:, None], (self._schema[self._dag.position(variable)],))
+        return states.iloc[:, 0].set_axis(posterior.index)
+
+    def impute(
+        self, data: Any, *, seed: int | None = None, **reading: Unpack[ReadOptions]
+    ) -> pd.DataFrame:
+        """The table with each row's gaps filled by their most probable joint states.
+
+        With a `seed` they are drawn from their exact distribution, for multiple imputation.
+        """
+        if seed is not None:
+            check_count("seed", seed)
+        return answers.impute(self, data, seed, reading)
+
+    def save(self, path: PathLike) -> None:
+        """Write the format that the extension names. Labels that it cannot hold give a warning."""
+        # The formats build networks, so they cannot be imported with this module.
+        from jaxbn.formats.registry import save
+
+        for note in save(self, path):
+            warnings.warn(note, JaxbnWarning, stacklevel=2)
+
+    def to_networkx(self) -> "nx.DiGraph":
+        """The graph. Each node has the attribute `states`."""
+        return exports.networkx_graph(self)
+
+    def to_pgmpy(self) -> Any:
+        """A pgmpy `DiscreteBayesianNetwork` with the same labels and tables."""
+        return exports.pgmpy_model(self)
+
+    def __repr__(self) -> str:
+        free = sum(table.size - table.size // table.shape[-1] for table in self._tables)
+        return (
+            f"<Network: {len(self._schema)} variables, {len(self.arcs)} arcs, "
+            f"{free:,} free parameters>"
+        )
+
+    def __str__(self) -> str:
+        lines = [repr(self)[1:-1]]
+        for name in self._dag.order:
+            parents = ", ".join(map(str, self.parents(name)))
+            lines.append(f"  {name} <- {parents}" if parents else f"  {name}")
+        return "\n".join(lines)
+
+    def _repr_svg_(self) -> str:
+        from jaxbn.pictures.drawing import svg_text
+
+        return svg_text(self)

@@ -1,6 +1,7 @@
 """Probability tables as arrays: one axis per parent, then one for the child."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 from jaxtyping import Float64, Int, Int64
@@ -55,3 +56,20 @@ def checked_table(child: Variable, parents: Sequence[Variable], values: object) 
     table /= np.where(np.abs(totals - 1) > _FLOAT_TOLERANCE, totals, 1.0)
     table.flags.writeable = False
     return table
+
+
+def check_families(schema: Sequence[Variable], parents: Sequence[Sequence[int]]) -> None:
+    if not schema:
+        raise JaxbnError("the network has no variables. Give it at least one.")
+    _refuse_repeats([variable.name for variable in schema], "the network", "variable")
+    for variable, family in zip(schema, parents, strict=True):
+        if not variable.states:
+            raise JaxbnError(f"{variable.name!r} has no states. Give it at least one.")
+        _refuse_repeats(variable.states, repr(variable.name), "state")
+        _refuse_repeats([schema[node].name for node in family], repr(variable.name), "parent")
+
+
+def _refuse_repeats(labels: Sequence[Hashable], owner: str, kind: str) -> None:
+    for label, count in Counter(labels).items():
+        if count > 1:
+            raise JaxbnError(f"{owner} has the {kind} {label!r} {count} times. Keep one.")

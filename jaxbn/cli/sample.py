@@ -1,0 +1,29 @@
+"""`jaxbn sample`: draw rows from a network."""
+
+from typing import Annotated
+
+import typer
+
+from jaxbn.cli.answering import (
+    Interventions,
+    NetworkFile,
+    RowsOutput,
+    assigned_states,
+    check_rows_output,
+    write_rows,
+)
+
+
+def command(
+    network: NetworkFile,
+    rows: Annotated[int, typer.Argument(help="How many rows to draw.")],
+    seed: Annotated[int, typer.Option(help="The same seed gives the same rows.")] = 0,
+    do: Interventions = None,
+    output: RowsOutput = None,
+) -> None:
+    """Draw independent rows from a network, as CSV."""
+    from jaxbn.formats.registry import load
+
+    check_rows_output(output)
+    model = load(network)
+    write_rows(model.sample(rows, seed=seed, do=assigned_states(model, do)), output)

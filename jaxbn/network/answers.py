@@ -1,0 +1,157 @@
+"""Questions in labels, put to exact inference and answered in labels."""
+
+import warnings
+from collections.abc import Hashable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from jaxtyping import Bool, Float64
+
+from jaxbn.data import encoding
+from jaxbn.data.encoding import decode, encode, find_state
+from jaxbn.data.options import ReadOptions
+from jaxbn.data.table import GAP
+from jaxbn.errors import JaxbnError, JaxbnWarning
+from jaxbn.network.exports import state_index
+from jaxbn.network.inference import Codes, Model, complete, log_joint
+
+if TYPE_CHECKING:
+    from jaxbn.network.network import Network
+
+
+def coded_states(
+    network: "Network", states: Mapping[Any, Any] | None, argument: str
+) -> dict[int, int]:
+    if states is None:
+        return {}
+    if not isinstance(states, Mapping | pd.Series):
+        raise JaxbnError(
+            f"{argument} is a {type(states).__name__}. Give a dict from variable to state."
+        )
+    nodes = {network._dag.position(name): state for name, state in states.items()}
+    return {node: find_state(network._schema[node], state) for node, state in nodes.items()}
+
+
+def query(
+    network: "Network",
+    names: Sequence[Hashable],
+    evidence: Mapping[Any, Any] | None,
+    do: Mapping[Any, Any] | None,
+) -> pd.Series:
+    asked = tuple(network._dag.position(name) for name in names)
+    if not asked or len(set(asked)) < len(asked):
+        raise JaxbnError(f"the query asks for {list(names)}. Name one variable or more, each once.")
+    observed, forced = coded_states(network, evidence, "evidence"), coded_states(network, do, "do")
+    for node in observed.keys() & forced.keys():
+        name = network._schema[node].name
+        raise JaxbnError(f"{name!r} is in both evidence and do. Remove it from one of them.")
+    model = network._model.forced(forced)
+    logs = log_joint(model, _one_row(model, observed | forced), asked).reshape(1, -1)
+    if logs.max() == -np.inf:
+        conflict = _conflict(network, model, observed)
+        under = f" under do({_spelled(network, forced)})" if forced else ""
+        raise JaxbnError(
+            f"the evidence is impossible: {conflict} has probability 0{under}. "
+            "Change it, or fit the tables with ess > 0."
+        )
+    index = state_index([network._schema[node] for node in asked])
+    return pd.Series(normalised(logs)[0], index, name="probability")
+
+
+def log_likelihood(network: "Network", data: Any, reading: ReadOptions) -> pd.Series:
+    rows = encoding.read_rows(data, network._schema, **reading)
+    codes = encode(rows, network._schema, **reading)
+    logs = log_joint(network._model, codes)
+    if (impossible := logs == -np.inf).any():
+        message = _impossible_rows(network, codes, impossible, rows.index)
+        warnings.warn(message, JaxbnWarning, stacklevel=3)
+    return pd.Series(logs, rows.index, name="log_likelihood")
+
+
+def predict(network: "Network", data: Any, name: Hashable, reading: ReadOptions) -> pd.DataFrame:
+    node = network._dag.position(name)
+    rows = encoding.read_rows(data, network._schema, **reading)
+    others = network._schema[:node] + network._schema[node + 1 :]
+    codes = np.insert(encode(rows, others, **reading), node, GAP, axis=1)
+    logs = log_joint(network._model, codes, (node,))
+    if (impossible := (logs == -np.inf).all(axis=1)).any():
+        raise JaxbnError(_impossible_rows(network, codes, impossible, rows.index))
+    return pd.DataFrame(normalised(logs), rows.index, state_index([network._schema[node]]))
+
+
+def impute(network: "Network", data: Any, seed: int | None, reading: ReadOptions) -> pd.DataFrame:
+    rows = encoding.read_rows(data, network._schema, **reading).copy()
+    codes = encode(rows, network._schema, **reading)
+    random = None if seed is None else np.random.default_rng(seed)
+    filled, possible = complete(network._model, codes, random)
+    # A row without gaps needs no answer, so it cannot fail.
+    if (impossible := ~possible & (codes == GAP).any(axis=1)).any():
+        raise JaxbnError(_impossible_rows(network, codes, impossible, rows.index))
+    labels = decode(filled, network._schema).set_axis(rows.index)
+    absent = [name not in rows.columns for name in network.variables]
+    for node, name in enumerate(network.variables):
+        if not absent[node] and (gaps := codes[:, node] == GAP).any():
+            rows[name] = _with_gaps_filled(rows[name], gaps, labels.iloc[:, node])
+    return pd.concat([rows, labels.loc[:, absent]], axis=1) if any(absent) else rows
+
+
+def normalised(
+    logs: Float64[np.ndarray, "rows states"],
+) -> Float64[np.ndarray, "rows states"]:
+    weights = np.exp(logs - logs.max(axis=1, keepdims=True))
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def _with_gaps_filled(
+    column: pd.Series, gaps: Bool[np.ndarray, " rows"], labels: pd.Series
+) -> pd.Series:
+    cells = np.where(gaps, labels.to_numpy(object), column.to_numpy(object))
+    filled = pd.Series(cells, column.index, dtype=object)
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        return filled.infer_objects()
+    categories = list(dict.fromkeys([*column.cat.categories, *cells[gaps]]))
+    return filled.astype(pd.CategoricalDtype(categories, column.cat.ordered))
+
+
+def _one_row(model: Model, states: Mapping[int, int]) -> Codes:
+    codes = np.full((1, len(model.tables)), GAP, np.int32)
+    codes[0, list(states)] = list(states.values())
+    return codes
+
+
+def _spelled(network: "Network", states: Mapping[int, int]) -> str:
+    variables = network._schema
+    return ", ".join(
+        f"{variables[node].name}={variables[node].states[state]}" for node, state in states.items()
+    )
+
+
+def _conflict(network: "Network", model: Model, observed: Mapping[int, int]) -> str:
+    """A part of some impossible evidence that stays impossible, and has nothing to spare."""
+    culprits = dict(observed)
+    for node in reversed(model.order):
+        rest = {other: state for other, state in culprits.items() if other != node}
+        if node in culprits and _is_impossible(model, rest):
+            culprits = rest
+    return _spelled(network, culprits)
+
+
+def _is_impossible(model: Model, states: Mapping[int, int]) -> bool:
+    try:
+        return bool(log_joint(model, _one_row(model, states))[0] == -np.inf)
+    except JaxbnError:
+        return False  # Too large to tell without this observation, so it stays in the message.
+
+
+def _impossible_rows(
+    network: "Network", codes: Codes, impossible: Bool[np.ndarray, " rows"], index: pd.Index
+) -> str:
+    first = int(np.argmax(impossible))
+    observed = {node: state for node, state in enumerate(codes[first].tolist()) if state != GAP}
+    return (
+        f"the network gives probability 0 to {impossible.sum():,} of {len(codes):,} rows, first "
+        f"to the one at index {index[first]}, which has "
+        f"{_conflict(network, network._model, observed)}. "
+        "Correct those rows, or fit the tables with ess > 0."
+    )
