@@ -1,11 +1,11 @@
-"""Variable elimination over a batch of rows, in the order of products that opt_einsum chooses.
+"""Variable elimination over a batch of rows, with opt_einsum choosing the order of products.
 
 Factors hold logarithms, so a thousand observations cannot underflow, and the rows are their last
 axis, so that NumPy's inner loops are long.
 """
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import prod
 from typing import Any
@@ -59,24 +59,45 @@ def plan_elimination(scopes: Sequence[Scope], keep: Scope, arities: Sequence[int
     sizes: dict[Any, int] = {node: arities[node] for scope in scopes for node in scope}
     plan = _follow(greedy(inputs, output, sizes), scopes, keep, arities)
     if sum(plan.cells) > _WORTH_REPLANNING:
-        others = [
-            _follow(greedy(inputs, output, sizes, cost_fn=cost), scopes, keep, arities)
-            for cost in (_result_size, _relative_growth)
-        ]
-        plan = min([plan, *others], key=lambda candidate: sum(candidate.cells))
+        other = _follow(_least_fill_path(scopes, keep, arities), scopes, keep, arities)
+        plan = min(plan, other, key=lambda candidate: sum(candidate.cells))
     return plan
 
 
-def _result_size(result: int, *_: Any) -> int:
-    return result
+def _least_fill_path(
+    scopes: Sequence[Scope], keep: Scope, arities: Sequence[int]
+) -> Iterator[Sequence[int]]:
+    """Always eliminate the variable that links the fewest new pairs of its neighbours.
 
+    This is slower to find than opt_einsum's greedy path, but on pedigrees far cheaper to follow.
+    """
+    waiting = [set(scope) for scope in scopes]
+    around: dict[int, set[int]] = defaultdict(set)
+    for scope in scopes:
+        for node in scope:
+            around[node].update(scope)
 
-def _relative_growth(result: int, first: int, second: int, *_: Any) -> float:
-    return result / (first + second)
+    def cost(node: int) -> tuple[int, int]:
+        pairs = ((one, other) for one in around[node] for other in around[node] - around[one])
+        fill = sum(arities[one] * arities[other] for one, other in pairs)
+        return fill, prod(arities[member] for member in around[node])
+
+    costs = {node: cost(node) for node in around if node not in keep}
+    while costs:
+        node = min(costs, key=costs.__getitem__)
+        del costs[node]
+        yield [place for place, scope in enumerate(waiting) if node in scope]
+        joined = around.pop(node) - {node}
+        waiting = [*(scope for scope in waiting if node not in scope), joined]
+        for member in joined:
+            around[member] = (around[member] | joined) - {node}
+        affected = set().union(*(around[member] for member in joined))
+        costs.update({member: cost(member) for member in affected & costs.keys()})
+    yield range(len(waiting))
 
 
 def _follow(
-    path: Sequence[Sequence[int]], scopes: Sequence[Scope], keep: Scope, arities: Sequence[int]
+    path: Iterable[Sequence[int]], scopes: Sequence[Scope], keep: Scope, arities: Sequence[int]
 ) -> Plan:
     every_scope = list(scopes)
     waiting = list(range(len(scopes)))
@@ -140,7 +161,8 @@ def _multiply(
     axes = step.eliminated + step.kept
     terms = [aligned(live.pop(operand), plan.scopes[operand], axes) for operand in step.operands]
     product = np.empty((*plan.shape(axes), max(term.shape[-1] for term in terms)))
-    np.add(terms[0], sum(terms[2:], terms[1]) if terms[1:] else 0.0, out=product)
+    *small, largest = sorted(terms, key=np.size)
+    np.add(sum(small), largest, out=product)
     return product.reshape(-1, *product.shape[len(step.eliminated) :])
 
 

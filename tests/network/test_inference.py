@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from jaxbn.data.table import GAP
-from jaxbn.network import grouping
+from jaxbn.network import elimination, grouping
 from jaxbn.network.inference import complete, log_joint
 from tests.network.support import (
     enumerated_joint,
@@ -15,12 +15,15 @@ from tests.network.support import (
 )
 
 
-@pytest.fixture(params=["one plan", "clusters", "chunks"])
+@pytest.fixture(params=["one plan", "clusters", "chunks", "least fill"])
 def any_grouping(request, monkeypatch):
     if request.param == "clusters":
         monkeypatch.setattr(grouping, "_SHARED_PLAN_CELLS", 0)
     if request.param == "chunks":
         monkeypatch.setattr(grouping, "_CHUNK_CELLS", 300)
+    if request.param == "least fill":
+        monkeypatch.setattr(elimination, "greedy", lambda inputs, *_: [range(len(inputs))])
+        monkeypatch.setattr(elimination, "_WORTH_REPLANNING", 0)
 
 
 def test_marginals_of_rows_with_gaps_match_enumeration(any_grouping):
