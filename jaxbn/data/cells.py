@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from decimal import Decimal
 from numbers import Real
 
@@ -20,17 +20,16 @@ _DRESSED = re.compile(
     r"(?P<digits>[0-9.,][0-9.,' ]*?(?:[eE][+-]?[0-9]{1,3})?)"
     r" ?(?:[$€£¥₹%]|USD|EUR|GBP|CHF)?(?P<after>-?)(?(open)\))"
 )
-_GROUPED = {
-    mark: re.compile(rf"[1-9][0-9]{{0,2}}(?:[{group}' ][0-9]{{2,3}})*[{group}' ][0-9]{{3}}(?:[{mark}][0-9]*)?")
-    for mark, group in (".,", ",.")
-}  # fmt: skip
+_GROUPS = r"[1-9][0-9]{{0,2}}(?:[{0}' ][0-9]{{2,3}})*[{0}' ][0-9]{{3}}(?:[{1}][0-9]*)?"
+_GROUPED = {".": re.compile(_GROUPS.format(",", ".")), ",": re.compile(_GROUPS.format(".", ","))}
+_UNIT = re.compile(r"(?<=[0-9])\s*(?:[^\W\d_]|°)[^0-9]{0,11}$")
 
 
 def tidy(text: str) -> str:
     """Without stray spaces, and with one spelling for each accented letter."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).translate(_INVISIBLE)
-    return " ".join(text.split())
+    return " ".join(text.replace("\0", "").split())
 
 
 def plain_number(cell: object, decimal: str = ".") -> int | float | None:
@@ -70,6 +69,18 @@ def measured_number(cell: object, decimal: str = ".") -> float:
         return math.nan
 
 
+def without_unit(cells: Sequence[object]) -> list[object] | None:
+    """The cells less their unit, as in 12 kg, if most of them have one and it never varies."""
+    found = [_UNIT.search(cell) if isinstance(cell, str) else None for cell in cells]
+    units = [unit[0].strip().casefold() for unit in found if unit]
+    if len(units) <= len(cells) / 2 or len(set(units)) > 1:
+        return None
+    return [
+        unit.string[: unit.start()] if unit else cell
+        for cell, unit in zip(cells, found, strict=True)
+    ]
+
+
 def looks_numeric(text: str) -> bool:
     return any(math.isfinite(measured_number(text, decimal)) for decimal in ".,")
 
@@ -90,4 +101,8 @@ def identity(cell: Hashable, decimal: str = ".") -> Hashable:
         return str(cell)
     cell = tidy(cell) if isinstance(cell, str) else cell
     number = plain_number(cell, decimal)
+    if number is None and isinstance(cell, str):
+        # Full-width letters and a full stop after a word are habits of typing.
+        cell = unicodedata.normalize("NFKC", cell)
+        return cell[:-1] if cell.endswith(".") and cell[-3:-1].isalpha() else cell
     return cell if number is None else number

@@ -10,16 +10,18 @@ import pyarrow
 import pyarrow.csv
 from jaxtyping import Bool, Integer
 
-from jaxbn.data.cells import tidy
+from jaxbn.data.cells import DEFAULT_GAPS, looks_numeric, tidy
 from jaxbn.data.layout import SPACES, Layout, Row, find_layout, line_offset, split_rows
 from jaxbn.data.limits import MAX_CELL_CHARACTERS, cell_too_long, check_size
 from jaxbn.data.options import ReadOptions
 from jaxbn.data.sheet import Column, Sheet, check_distinct, objects
 from jaxbn.data.wording import listing
 from jaxbn.errors import JaxbnError
+from jaxbn.formats.cells import unguard
 
 _BLOCK_BYTES = 2**24
 _MOST_FOOTER_ROWS = 10
+_FEWEST_ROWS_BELOW_UNITS = 4
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum):?")
 
 
@@ -76,7 +78,7 @@ def _column(place: int, chunks: pyarrow.ChunkedArray) -> Column:
         raise cell_too_long(f"column {place + 1}")
     narrow = np.min_scalar_type(-len(cells) - 1)
     codes = np.concatenate([_indices(chunk).astype(narrow) for chunk in unified])
-    return Column(place, objects(cells), codes)
+    return Column(place, objects([unguard(cell) for cell in cells]), codes)
 
 
 def _indices(chunk: pyarrow.DictionaryArray) -> Integer[np.ndarray, " rows"]:
@@ -115,8 +117,8 @@ def _rewrite(text: str, layout: Layout, notes: list[str]) -> bytes:
         footer.append(short.pop()[1][0])
     if len(footer) > _MOST_FOOTER_ROWS:
         raise JaxbnError(
-            f"the last {len(footer):,} lines are not rows of the table, from {listing(footer[-1:])!r}"
-            " on. Remove them, or give the right --separator."
+            f"the last {len(footer):,} lines, from {listing(footer[-1:])!r} on, are not rows of "
+            "the table. Remove them, or give the right --separator."
         )
     padded += _write_short(writer, short, layout)
     if footer:
@@ -187,6 +189,8 @@ def _without_furniture(sheet: Sheet, layout: Layout) -> Sheet:
             if name
         ):
             sheet = sheet.take(~repeats, "Skipped {} repeating the header.")
+        if _starts_with_units(sheet):
+            sheet = sheet.take(np.arange(sheet.rows) > 0, "Skipped {} of units below the header.")
     kept = np.ones(sheet.rows, bool)
     first = sheet.columns[0]
     for row in range(sheet.rows - 1, max(sheet.rows - 1 - _MOST_FOOTER_ROWS, 1), -1):
@@ -199,6 +203,23 @@ def _without_furniture(sheet: Sheet, layout: Layout) -> Sheet:
     return sheet.take(kept, "Skipped {} of totals or remarks below the table.")
 
 
+def _starts_with_units(sheet: Sheet) -> bool:
+    """Whether the first row has words above columns of numbers, and nothing that a case has."""
+    if sheet.rows < _FEWEST_ROWS_BELOW_UNITS:
+        return False
+    above_numbers = False
+    for column in sheet.columns:
+        cell = tidy(column.cells[column.codes[0]])
+        if cell in DEFAULT_GAPS:
+            continue
+        if looks_numeric(cell) or (column.codes[1:] == column.codes[0]).any():
+            return False
+        below = {tidy(text) for text in column.cells[column.codes[1:100]]} - DEFAULT_GAPS
+        is_rule = len(cell) > 2 and not cell.strip("-:=")
+        above_numbers |= is_rule or (bool(below) and all(map(looks_numeric, below)))
+    return above_numbers
+
+
 def _named(sheet: Sheet, header: list[str] | None) -> Sheet:
     """Name the columns. Those with neither a name nor a value are margins, not columns."""
     names = header or [""] * len(sheet.columns)
@@ -208,7 +229,7 @@ def _named(sheet: Sheet, header: list[str] | None) -> Sheet:
         if name or any(map(str.strip, column.cells))
     ]
     columns = tuple(
-        replace(column, name=name or (f"Unnamed: {place}" if header else f"V{place + 1}"))
+        replace(column, name=unguard(name) or (f"Unnamed: {place}" if header else f"V{place + 1}"))
         for place, (name, column) in enumerate(kept)
     )
     check_distinct(column.name for column in columns)

@@ -9,16 +9,16 @@ from jaxtyping import Int32, Integer
 
 from jaxbn.data.binning import bin_codes
 from jaxbn.data.cells import DEFAULT_GAPS, identity, measured_number
+from jaxbn.data.files import open_sheet
+from jaxbn.data.kinds import Cells
 from jaxbn.data.options import ReadOptions, check_options
-from jaxbn.data.sheet import match_name, objects
+from jaxbn.data.sheet import Column, Sheet, match_name, objects
 from jaxbn.data.table import GAP, Table, Variable
 from jaxbn.data.wording import listing
 from jaxbn.errors import JaxbnError
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from jaxbn.data.kinds import Cells
 
 
 class _Lookup:
@@ -64,19 +64,55 @@ def find_state(variable: Variable, value: Any) -> int:
 
 
 def encode(
-    data: Any, variables: Sequence[Variable], **reading: Unpack[ReadOptions]
+    data: Any,
+    variables: Sequence[Variable],
+    *,
+    unseen_as_gap: bool = False,
+    **reading: Unpack[ReadOptions],
 ) -> Int32[np.ndarray, "rows nodes"]:
     """Code every row of a path, DataFrame or array. A variable without a column is all gaps."""
-    from jaxbn.data.files import open_sheet
-    from jaxbn.data.kinds import Cells
+    sheet, columns = _matched(data, variables, reading)
+    codes = np.full((sheet.rows, len(variables)), GAP, np.int32)
+    for node, column in columns.items():
+        cells = Cells(column, sheet, reading)
+        codes[:, node] = _cell_codes(cells, variables[node], unseen_as_gap)[column.codes]
+    return codes
 
-    check_options(reading)
+
+def read_rows(
+    data: Any, variables: Sequence[Variable], **reading: Unpack[ReadOptions]
+) -> "pd.DataFrame":
+    """The user's own rows, with every column, under the names that the variables have."""
+    import pandas as pd
+
+    sheet, columns = _matched(data, variables, reading)
+    if isinstance(data, pd.DataFrame):
+        frame = data
+    else:
+        frame = pd.DataFrame(
+            {
+                place: _values(Cells(column, sheet, reading), column in columns.values())
+                for place, column in enumerate(sheet.columns)
+            }
+        )
+    renamed = {column.name: variables[node].name for node, column in columns.items()}
+    names = [renamed.get(name, name) for name in sheet.names]
+    return (
+        frame if frame is data and names == sheet.names else frame.set_axis(_index(names), axis=1)
+    )
+
+
+def _matched(
+    data: Any, variables: Sequence[Variable], options: ReadOptions
+) -> tuple[Sheet, dict[int, Column]]:
+    """The data, and the column of each variable that has one."""
+    check_options(options)
     if isinstance(data, Table):
         data = decode(data.codes, data.variables)
-    sheet = open_sheet(data, reading)
     names = [variable.name for variable in variables]
+    sheet = open_sheet(data, options)
     columns = dict(zip(sheet.names, sheet.columns, strict=True))
-    others = [name for name in columns if name not in set(names)]
+    others = list(columns.keys() - set(names))
     found = [name if name in columns else match_name(name, others) for name in names]
     if all(name is None for name in found):
         unnamed = (list(range(len(names))), [f"V{place + 1}" for place in range(len(names))])
@@ -86,12 +122,17 @@ def encode(
                 f"variables ({listing(names)}). Name the columns after the variables."
             )
         found = list(sheet.names)
-    codes = np.full((sheet.rows, len(names)), GAP, np.int32)
-    for node, (variable, name) in enumerate(zip(variables, found, strict=True)):
-        if name is not None:
-            column = columns[name]
-            codes[:, node] = _cell_codes(Cells(column, sheet, reading), variable)[column.codes]
-    return codes
+    return sheet, {node: columns[name] for node, name in enumerate(found) if name is not None}
+
+
+def _values(cells: Cells, is_variable: bool) -> np.ndarray:
+    """A column as it was written, except that a variable's decimal commas become points."""
+    written = cells.column.cells
+    if is_variable and cells.sheet.separator not in (",", None):
+        cells.check_decimal()
+        if cells.decimal == ",":
+            written = np.where(np.isnan(cells.numbers), written, cells.numbers)
+    return written[cells.column.codes]
 
 
 def decode(
@@ -100,28 +141,31 @@ def decode(
     """The labels of the codes, as categorical columns in which a gap is NaN."""
     import pandas as pd
 
-    def index(labels: Sequence[Hashable]) -> pd.Index:
-        inferred = pd.Index(list(labels), tupleize_cols=False)
-        mixed = len({type(label) for label in labels}) > 1
-        return pd.Index(objects(labels), dtype=object) if mixed else inferred
-
     codes = np.asarray(codes)
-    frame = pd.DataFrame(
-        {
-            node: pd.Categorical.from_codes(codes[:, node], index(variable.states))
-            for node, variable in enumerate(variables)
-        }
-    )
-    frame.columns = index([variable.name for variable in variables])
-    return frame
+    columns = {
+        node: pd.Categorical.from_codes(codes[:, node], _index(variable.states))
+        for node, variable in enumerate(variables)
+    }
+    return pd.DataFrame(columns).set_axis(_index([each.name for each in variables]), axis=1)
 
 
-def _cell_codes(cells: "Cells", variable: Variable) -> Int32[np.ndarray, " cells"]:
+def _index(labels: Sequence[Hashable]) -> "pd.Index":
+    """An index that keeps each label's type, and takes tuples as labels."""
+    import pandas as pd
+
+    if len({type(label) for label in labels}) > 1:
+        return pd.Index(objects(labels), dtype=object)
+    return pd.Index(list(labels), tupleize_cols=False)
+
+
+def _cell_codes(
+    cells: Cells, variable: Variable, unseen_as_gap: bool
+) -> Int32[np.ndarray, " cells"]:
     written = cells.column.cells
     codes = np.full(len(written), GAP, np.int32)
     if variable.cuts is not None:
-        codes = bin_codes(cells.numbers, variable.cuts)
         cells.check_decimal()
+        codes = bin_codes(cells.numbers, variable.cuts)
     lookup = _Lookup(variable)
     counts = cells.column.counts()
     # As in learning, a stray word among numbers is a gap; a column of words is a mistake.
@@ -131,12 +175,12 @@ def _cell_codes(cells: "Cells", variable: Variable) -> Int32[np.ndarray, " cells
         # A state may be spelled like a gap, as NA is in some published networks.
         is_null = cell is None or (isinstance(cell, float) and math.isnan(cell))
         code = None if is_null else lookup.find(cell, cells.decimal)
-        if code is None and not cells.gaps[place] and not measured:
-            if str(cell).strip() not in DEFAULT_GAPS:
-                raise _unknown_state(variable, cell)
-        if code is None:
-            code = GAP if variable.gap_state is None else variable.gap_state
-        codes[place] = code
+        if code is not None:
+            codes[place] = code
+        elif cells.gaps[place] or measured or str(cell).strip() in DEFAULT_GAPS:
+            codes[place] = GAP if variable.gap_state is None else variable.gap_state
+        elif not unseen_as_gap:
+            raise _unknown_state(variable, cell)
     return codes
 
 

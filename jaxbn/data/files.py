@@ -32,7 +32,8 @@ _FOREIGN_FORMATS = {
     b"SQLite format 3": "an SQLite database",
     b"$FL2": "an SPSS file",
     b"<stata_dta>": "a Stata file",
-    b"RDX": "an R data file",
+    b"RDX2\n": "an R data file",
+    b"RDX3\n": "an R data file",
 }
 
 
@@ -52,7 +53,7 @@ def _file_sheet(source: Any, options: ReadOptions) -> Sheet:
     if content.startswith(b"PK\x03\x04"):
         return workbook_sheet(content, options)
     for magic, kind in _FOREIGN_FORMATS.items():
-        if content.startswith(magic) and b"\0" in content[:4096]:
+        if content.startswith(magic):
             raise JaxbnError(f"the file is {kind}. Save the table as CSV, xlsx or Parquet.")
     content, notes = as_utf8(content, options.get("encoding"))
     sheet = delimited_sheet(content, options)

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from datetime import date, time, timedelta
 from enum import Enum
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from jaxtyping import Bool, Float64
 
-from jaxbn.data.cells import decimal_marks, identity, measured_number
+from jaxbn.data.cells import decimal_marks, identity, measured_number, without_unit
 from jaxbn.data.labels import gap_cells
 from jaxbn.data.limits import MAX_STATES
 from jaxbn.data.options import ReadOptions
@@ -54,9 +55,16 @@ class Cells:
         return gap_cells(self.column, self.options.get("gaps"))
 
     @cached_property
+    def _bare(self) -> Any:
+        """The cells without the unit that they share, if they do."""
+        cells = self.column.cells
+        has_unit = cells.dtype == object and without_unit(cells[:100].tolist())
+        return (has_unit and without_unit(cells.tolist())) or cells
+
+    @cached_property
     def _marks(self) -> set[str]:
         """The column's evidence on the decimal mark or, if it leaves doubt, the table's."""
-        marks = decimal_marks(self.column.cells[:_SAMPLED_CELLS])
+        marks = decimal_marks(self._bare[:_SAMPLED_CELLS])
         if marks == {"?"}:
             for column in self.sheet.columns:
                 marks |= decimal_marks(column.cells[:100])
@@ -79,7 +87,7 @@ class Cells:
         cells = self.column.cells
         if cells.dtype == object:
             decimal = self.decimal
-            cells = np.array([measured_number(cell, decimal) for cell in cells], np.float64)
+            cells = np.array([measured_number(cell, decimal) for cell in self._bare], np.float64)
         return np.where(self.gaps, np.nan, cells)
 
     @property
@@ -93,8 +101,8 @@ class Cells:
         written = [cell for cell in self.column.cells[:_SAMPLED_CELLS] if "," in str(cell)]
         if written and self._marks == {"?"}:
             raise JaxbnError(
-                f"in column {self.column.name!r}, {listing(written[:1])} could have a decimal comma "
-                "or a thousands mark. Give --decimal , or --decimal . to say which."
+                f"in column {self.column.name!r}, {listing(written[:1])} could have a decimal "
+                "comma or a thousands mark. Give --decimal ',' or --decimal '.'."
             )
 
 

@@ -30,6 +30,7 @@ def as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
         content = _decoded(content, encoding).encode(errors="replace")
         _refuse_binary(content)
     content = content.removeprefix(codecs.BOM_UTF8)
+    content = content.replace(b"\0", b"")  # Fixed-width exports pad with it.
     if b"\r" in content:
         content = content.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return content.removesuffix(b"\x1a"), notes  # DOS ends a file with Ctrl-Z.
@@ -63,7 +64,7 @@ def _wide_encoding(content: bytes) -> str | None:
 
 def _refuse_binary(content: bytes) -> None:
     sample = content[:_SAMPLE_BYTES]
-    if b"\0" in sample or len(_CONTROL.findall(sample)) > len(sample) / 50:
+    if len(_CONTROL.findall(sample)) > len(sample) / 50:
         raise JaxbnError(
             "the file is binary, not a table of text. Give CSV, TSV, xlsx or Parquet, "
             "or name its --encoding."
