@@ -1,0 +1,209 @@
+"""Growing the table: score the add, drop and swap neighbours of the parent sets in use.
+
+The unit of work is a row: a base set and all its one-parent extensions. A set's neighbours are
+the row of the set itself and the rows of its subsets one smaller. Similar sets share most of
+those rows, so a memo of finished rows does the job of a family cache for a fraction of its cost.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float64, Int32, Int64, UInt32, UInt64
+
+from jaxbn.scoring import bitsets
+from jaxbn.scoring.cache import hash_words
+from jaxbn.search.order.table import (
+    NEVER,
+    TOLERANCE,
+    Shelf,
+    best_within,
+    first_clear,
+    holders_of,
+    insert,
+    to_mask,
+)
+from jaxbn.search.problem import Problem
+
+MAX_TABLE_CELLS = 2**24
+"""No family with a larger probability table is proposed, so every result can be fitted."""
+_ROWS_AT_ONCE = 4
+_MEMO_SLOTS = 2048
+
+
+class Table(NamedTuple):
+    shelves: Shelf
+    holders: UInt64[Array, "nodes blocks nodes"]
+    """At [u, :, v], the mask of v's sets that hold u."""
+    memo: Int32[Array, "nodes memo_slots 2"]
+    """The hashes of the rows scored for each variable, and when."""
+    clock: Int32[Array, ""]
+    """The number of sets expanded."""
+    families: Int64[Array, ""]
+
+
+def new_table(shelves: Shelf, families: Int64[Array, ""]) -> Table:
+    nodes = len(shelves.horizon)
+    holders = jax.lax.map(lambda sets: holders_of(sets, nodes), shelves.sets)
+    memo = jnp.full((nodes, _MEMO_SLOTS, 2), NEVER, jnp.int32)
+    return Table(shelves, holders.transpose(1, 2, 0), memo, jnp.int32(0), families)
+
+
+def admissible(
+    problem: Problem, child: Int32[Array, ""], base: UInt32[Array, " words"]
+) -> Bool[Array, " nodes"]:
+    """The variables that may join a parent set."""
+    constraints, arities = problem.constraints, problem.data.arities
+    members = bitsets.unpack(base, problem.nodes)
+    cells = jnp.where(members, arities, 1).astype(jnp.float64).prod() * arities[child]
+    joins = bitsets.unpack(constraints.allowed[child] & ~base, problem.nodes)
+    joins &= (arities > 1) & (cells * arities <= MAX_TABLE_CELLS)
+    if constraints.max_parents is None:
+        return joins
+    return joins & (bitsets.size(base) < constraints.max_parents)
+
+
+def grow(
+    problem: Problem,
+    table: Table,
+    place: Int32[Array, " nodes"],
+    chosen: Int32[Array, " nodes"],
+    incumbent: UInt32[Array, "nodes words"],
+    since: Int32[Array, ""],
+    budget: Int32[Array, ""],
+) -> tuple[Table, Int32[Array, " nodes"], Bool[Array, ""]]:
+    """Expand chosen sets until each variable's best under the order is expanded.
+
+    Work done from `since` on is never repeated, whatever was evicted: so a descent must end.
+    Returns the table, the new choices, and whether `budget` expansions were enough.
+    """
+    nodes, stop = jnp.arange(problem.nodes), table.clock + budget
+
+    def trusted_from(horizon: Array) -> Array:
+        return jnp.minimum(horizon + 1, since)
+
+    def expand_next(carry: tuple[Table, Array, Array]) -> tuple[Table, Array, Array]:
+        table, chosen, stale = carry
+        child = jnp.argmax(stale).astype(jnp.int32)
+        shelf = jax.tree.map(lambda field: field[child], table.shelves)
+        earlier = bitsets.pack(place < place[child])
+        work = _Expansion(shelf, table.holders[:, :, child], table.families)
+        now, current = table.clock + 1, shelf.sets[chosen[child]]
+
+        bases, wanted = _rows_of(problem, child, current)
+        tags = hash_words(bases).astype(jnp.int32)
+        entries = table.memo[child, tags % _MEMO_SLOTS]
+        wanted &= (entries[:, 0] != tags) | (entries[:, 1] < trusted_from(shelf.horizon))
+        memo = table.memo.at[child, jnp.where(wanted, tags % _MEMO_SLOTS, _MEMO_SLOTS)].set(
+            jnp.stack([tags, jnp.full_like(tags, now)], axis=1), mode="drop"
+        )
+        pinned = jnp.stack([current, incumbent[child], problem.constraints.required[child]])
+        work = _score_rows(problem, work, child, bases, wanted, earlier, pinned, now)
+
+        is_current = (work.shelf.sets == current).all(1)
+        shelf = work.shelf._replace(expanded=jnp.where(is_current, now, work.shelf.expanded))
+        best = best_within(shelf, earlier)
+        table = Table(
+            jax.tree.map(lambda field, row: field.at[child].set(row), table.shelves, shelf),
+            table.holders.at[:, :, child].set(work.holders),
+            memo,
+            now,
+            work.families,
+        )
+        still_stale = shelf.expanded[best] < trusted_from(shelf.horizon)
+        return table, chosen.at[child].set(best), stale.at[child].set(still_stale)
+
+    shelves = table.shelves
+    stale = shelves.expanded[nodes, chosen] < trusted_from(shelves.horizon)
+    table, chosen, stale = jax.lax.while_loop(
+        lambda carry: carry[2].any() & (carry[0].clock < stop), expand_next, (table, chosen, stale)
+    )
+    shelves = table.shelves._replace(used=table.shelves.used.at[nodes, chosen].set(table.clock))
+    return table._replace(shelves=shelves), chosen, ~stale.any()
+
+
+class _Expansion(NamedTuple):
+    shelf: Shelf
+    holders: UInt64[Array, "nodes blocks"]
+    families: Int64[Array, ""]
+
+
+def _rows_of(
+    problem: Problem, child: Int32[Array, ""], current: UInt32[Array, " words"]
+) -> tuple[UInt32[Array, "rows words"], Bool[Array, " rows"]]:
+    """The set without each variable, then the set itself, and which of those rows exist."""
+    removed = np.pad(bitsets.singletons(problem.nodes), ((0, 1), (0, 0)))
+    optional = bitsets.unpack(current & ~problem.constraints.required[child], problem.nodes)
+    return current & ~removed, jnp.append(optional, True)
+
+
+def _score_rows(
+    problem: Problem,
+    work: _Expansion,
+    child: Int32[Array, ""],
+    bases: UInt32[Array, "rows words"],
+    wanted: Bool[Array, " rows"],
+    earlier: UInt32[Array, " words"],
+    pinned: UInt32[Array, "pins words"],
+    now: Int32[Array, ""],
+) -> _Expansion:
+    """Score the wanted rows, a few at a time, and shelve the sets that beat their subsets."""
+    is_child = jnp.arange(problem.nodes) == child
+    # A variable is never its own parent, so its column of a row holds the base itself.
+    additions = jnp.where(is_child[:, None], 0, bitsets.singletons(problem.nodes))
+
+    def score_some(carry: tuple[_Expansion, Array]) -> tuple[_Expansion, Array]:
+        (shelf, holders, families), wanted = carry
+        flags, rows = jax.lax.top_k(wanted.astype(jnp.float32), min(_ROWS_AT_ONCE, len(wanted)))
+        sets = bases[rows, None] | additions
+        active = jax.vmap(admissible, (None, None, 0))(problem, child, bases[rows]) | is_child
+        active &= flags[:, None] > 0
+        scores = jnp.where(active, problem.family_scores(child, sets, active), -jnp.inf)
+
+        rivals = jax.vmap(_best_subsets, (None, None, 0))(shelf, holders, bases[rows])
+        bar = jnp.maximum(shelf.scores[rivals], jnp.where(is_child, -jnp.inf, scores[:, child, None]))
+        # The whole set's row comes last, and the other rows hold its extensions' subsets.
+        is_whole = (rows == problem.nodes)[:, None]
+        bar = jnp.where(is_whole, jnp.maximum(bar, jnp.where(is_whole, -jnp.inf, scores).max(0)), bar)
+        novel = jnp.where(scores > bar + TOLERANCE, scores, -jnp.inf)
+        shelf = shelf._replace(used=shelf.used.at[rivals].max(jnp.where(active, now, NEVER)))
+
+        def shelve(shelf: Shelf, _: Array) -> tuple[Shelf, Array]:
+            picked = _most_promising(sets, novel, earlier, len(shelf.scores) // 16)
+            shelf = insert(shelf, *picked, pinned, now)
+            return shelf, holders_of(shelf.sets, problem.nodes)
+
+        shelf, holders = jax.lax.cond(
+            novel.max() > -jnp.inf, shelve, lambda *same: same, shelf, holders
+        )
+        wanted &= (jnp.arange(len(wanted)) != rows[:, None]).all(0)
+        return _Expansion(shelf, holders, families + active.sum()), wanted
+
+    return jax.lax.while_loop(lambda carry: carry[1].any(), score_some, (work, wanted))[0]
+
+
+def _best_subsets(
+    shelf: Shelf, holders: UInt64[Array, "nodes blocks"], base: UInt32[Array, " words"]
+) -> Int32[Array, " nodes"]:
+    """For each variable, the slot of the best shelved set within the base and that variable."""
+    outsiders = bitsets.size(shelf.sets & ~base)
+    member = bitsets.unpack(base, len(holders))[:, None]
+    ruled_out = to_mask(outsiders > 1) | (to_mask(outsiders > 0) & ~jnp.where(member, 0, holders))
+    return first_clear(ruled_out, axis=1)
+
+
+def _most_promising(
+    sets: UInt32[Array, "rows nodes words"],
+    scores: Float64[Array, "rows nodes"],
+    earlier: UInt32[Array, " words"],
+    each: int,
+) -> tuple[UInt32[Array, "picked words"], Float64[Array, " picked"]]:
+    """The best sets that the order admits, and the best that it does not."""
+    sets, scores = sets.reshape(scores.size, -1), scores.ravel()
+    admitted = ((sets & ~earlier) == 0).all(1)
+    groups = jnp.where(jnp.stack([admitted, ~admitted]), scores, -jnp.inf)
+    # top_k is fast only in float32, which is precise enough near the top.
+    nearness = (groups - groups.max(1, keepdims=True)).astype(jnp.float32)
+    _, picked = jax.lax.top_k(jnp.where(groups > -jnp.inf, nearness, -jnp.inf), min(each, len(scores)))
+    return sets[picked.ravel()], jnp.take_along_axis(groups, picked, axis=1).ravel()

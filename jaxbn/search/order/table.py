@@ -1,0 +1,113 @@
+"""Each variable's scored parent sets, best first, on a shelf of fixed size.
+
+A mask over a shelf has one bit for each of its sets, the best set in the top bit of word 0. So
+"the best set without these variables" is an OR of masks and a count of leading zeros.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float64, Int32, UInt32, UInt64
+
+from jaxbn.scoring import bitsets
+
+NEVER = -1
+"""A time before the search began."""
+TOLERANCE = 1e-6
+"""Scores closer than this are ties. Equivalent graphs differ by rounding alone."""
+
+
+class Shelf(NamedTuple):
+    """One variable's sets or, with a leading axis, the whole table. Free slots score -inf."""
+
+    sets: UInt32[Array, "*nodes slots words"]
+    scores: Float64[Array, "*nodes slots"]
+    used: Int32[Array, "*nodes slots"]
+    """When each set last mattered."""
+    expanded: Int32[Array, "*nodes slots"]
+    """When each set's neighbours were scored."""
+    horizon: Int32[Array, "*nodes"]
+    """The latest use of an evicted set. Work done until then may have been lost."""
+
+
+def new_shelf(sets: UInt32[Array, "slots words"], scores: Float64[Array, " slots"]) -> Shelf:
+    """A shelf of sets that are already sorted."""
+    never = jnp.full(len(scores), NEVER, jnp.int32)
+    return Shelf(sets, scores, never + 1, never, jnp.int32(NEVER))
+
+
+def to_mask(flags: Bool[Array, "*batch slots"]) -> UInt64[Array, "*batch blocks"]:
+    bits = np.uint64(1) << np.arange(63, -1, -1, dtype=np.uint64)
+    return jnp.where(flags.reshape(*flags.shape[:-1], -1, 64), bits, 0).sum(-1, dtype=jnp.uint64)
+
+
+def holders_of(sets: UInt32[Array, "slots words"], nodes: int) -> UInt64[Array, "nodes blocks"]:
+    """For each variable, the mask of the sets that hold it."""
+    bits = np.uint32(1) << np.arange(bitsets.WORD, dtype=np.uint32)
+    flags = (sets.T[:, None, :] & bits[:, None]) != 0
+    return to_mask(flags).reshape(-1, len(sets) // 64)[:nodes]
+
+
+def first_clear(masks: UInt64[Array, "..."], axis: int) -> Int32[Array, "..."]:
+    """The best slot that a mask does not rule out. The last slot is always free, so one exists."""
+    blocks = jnp.moveaxis(~masks, axis, 0)
+    word, start = blocks[-1], jnp.full(blocks.shape[1:], len(blocks) - 1, jnp.int32)
+    for block in range(len(blocks) - 2, -1, -1):
+        found = blocks[block] != 0
+        word, start = jnp.where(found, blocks[block], word), jnp.where(found, block, start)
+    return 64 * start + jax.lax.clz(word).astype(jnp.int32)
+
+
+def best_within(shelf: Shelf, permitted: UInt32[Array, " words"]) -> Int32[Array, ""]:
+    """The slot of the best set made of permitted variables."""
+    slots = len(shelf.scores)
+    fits = ((shelf.sets & ~permitted) == 0).all(1)
+    return jnp.where(fits, jnp.arange(slots, dtype=jnp.int32), slots - 1).min()
+
+
+def insert(
+    shelf: Shelf,
+    sets: UInt32[Array, "new words"],
+    scores: Float64[Array, " new"],
+    pinned: UInt32[Array, "pins words"],
+    now: Int32[Array, ""],
+) -> Shelf:
+    """Merge in the sets with finite scores. Ranks come from comparisons, as sorting is slow."""
+    slots, real = len(shelf.scores), scores > -jnp.inf
+    crowded = shelf.scores[slots - 1 - real.sum()] > -jnp.inf
+    shelf = jax.lax.cond(crowded, _evict, lambda shelf, _: shelf, shelf, pinned)
+
+    index = jnp.arange(len(scores))
+    ahead = (scores > scores[:, None]) | ((scores == scores[:, None]) & (index < index[:, None]))
+    place = ahead.sum(1, dtype=jnp.int32) + (shelf.scores >= scores[:, None]).sum(1, dtype=jnp.int32)
+    place = jnp.where(real, place, slots)
+    slot = jnp.arange(slots, dtype=jnp.int32)
+    source = slot - (place[:, None] < slot).sum(0, dtype=jnp.int32)
+
+    def merge(old: Array, new: Array | int) -> Array:
+        return old.at[source].get(mode="promise_in_bounds").at[place].set(new, mode="drop")
+
+    return shelf._replace(
+        sets=merge(shelf.sets, sets),
+        scores=merge(shelf.scores, scores),
+        used=merge(shelf.used, now),
+        expanded=merge(shelf.expanded, NEVER),
+    )
+
+
+def _evict(shelf: Shelf, pinned: UInt32[Array, "pins words"]) -> Shelf:
+    """Free the last quarter of the slots by dropping the sets that have gone unused the longest."""
+    slots = len(shelf.scores)
+    kept, slot = slots * 3 // 4 - 1, jnp.arange(slots, dtype=jnp.int32)
+    is_pinned = (shelf.sets[:, None] == pinned).all(2).any(1)
+    worth = jnp.where(is_pinned, jnp.inf, shelf.used.astype(jnp.float32))
+    # Equal worth keeps the better score.
+    _, survivors = jax.lax.top_k(jnp.where(shelf.scores > -jnp.inf, worth, -jnp.inf), kept)
+    survives = (survivors[:, None] == slot).any(0)
+    source = jnp.pad(jnp.sort(survivors), (0, slots - kept), constant_values=slots - 1)
+    return Shelf(
+        *(field[source] for field in shelf[:4]),
+        horizon=jnp.maximum(shelf.horizon, jnp.where(survives, NEVER, shelf.used).max()),
+    )
