@@ -34,18 +34,16 @@ def write(graph: Dag, separator: str = ",") -> Written:
 
 
 def read(text: str) -> Dag:
-    """A row with only one name declares a variable that has no arcs."""
     rows, columns = _find_table(text)
-    variables: list[str] = []
     arcs: list[Arc] = []
     for line, cells in rows:
+        parent, child = (unguard(cells[column]) for column in columns)
         if cells[-1].endswith("\n"):
             raise fault(line, "a quote opens here and never closes. Close it.")
-        names = [unguard(cells[column]) for column in columns if cells[column]]
-        variables += names
-        if len(names) == 2:
-            arcs.append((names[0], names[1]))
-    return graph_of(variables, arcs)
+        if not parent or not child:
+            raise fault(line, "this row lacks a parent or a child. Complete it or remove it.")
+        arcs.append((parent, child))
+    return graph_of((), arcs)
 
 
 def _find_table(text: str) -> tuple[list[Row], tuple[int, int]]:

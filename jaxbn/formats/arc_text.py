@@ -31,7 +31,7 @@ def read(text: str) -> Dag:
     variables: list[str] = []
     arcs: list[Arc] = []
     section = None
-    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+    for number, line in enumerate(map(str.strip, text.replace("\xa0", " ").split("\n")), 1):
         if line.startswith("Graph ") and line.endswith(":"):
             section = line
         elif not line or line.startswith(("#", "//")):
@@ -53,7 +53,7 @@ def _arcs(line: str, number: int, *, in_tetrad: bool) -> list[Arc]:
         raise fault(number, f"{line[:40]!r} is not an arc. Write one per line, as in a -> b.")
     if in_tetrad:
         # Tetrad's names hold no spaces, and remarks such as "dd nl" may follow them.
-        names = [name.split()[0] for name in names]
+        names[-1] = names[-1].split()[0]
     arcs: list[Arc] = []
     for link, (left, right) in zip(links, pairwise(names), strict=True):
         if link in _UNDIRECTED:

@@ -13,7 +13,7 @@ import pyparsing as pp
 from jaxbn.data.table import Variable
 from jaxbn.errors import JaxbnError
 from jaxbn.formats.assembly import Cells, Draft, at_line, check_count, fault, parse_numbers
-from jaxbn.formats.grammar import keyword, line_number, mark, parse
+from jaxbn.formats.grammar import C_COMMENT, keyword, line_number, mark, parse
 from jaxbn.formats.spelling import (
     ORIGINALS,
     WORD,
@@ -67,7 +67,7 @@ def _grammar() -> pp.ParserElement:
         | mark(";")
     )
     end = pp.StringEnd().set_name("'variable' or 'probability'")
-    return (pp.Opt(network) + pp.ZeroOrMore(block) + end).ignore(pp.cpp_style_comment)
+    return (pp.Opt(network) + pp.ZeroOrMore(block) + end).ignore(C_COMMENT)
 
 
 def read(text: str) -> Network:

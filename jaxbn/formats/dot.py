@@ -7,7 +7,7 @@ from typing import Any
 import pyparsing as pp
 
 from jaxbn.formats.assembly import fault
-from jaxbn.formats.grammar import keyword, line_number, mark, parse, undirected_message
+from jaxbn.formats.grammar import C_COMMENT, keyword, line_number, mark, parse, undirected_message
 from jaxbn.formats.spelling import Written, graph_of, spell_graph
 from jaxbn.graph.dag import Arc, Dag
 
@@ -60,9 +60,7 @@ def _grammar() -> pp.ParserElement:
     statement = (defaults | name + "=" + value).suppress() | pp.Group(line_number() + chain)
     body <<= pp.Group(mark("{") - pp.ZeroOrMore(statement | mark(";") | mark(",")) - mark("}"))
     head = pp.Opt(keyword("strict")) + (keyword("digraph") | keyword("dag") | keyword("graph"))
-    return (head - pp.Opt(name).suppress() - body).ignore(
-        pp.cpp_style_comment | pp.python_style_comment
-    )
+    return (head - pp.Opt(name).suppress() - body).ignore(C_COMMENT | pp.python_style_comment)
 
 
 def read(text: str) -> Dag:

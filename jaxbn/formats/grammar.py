@@ -6,6 +6,9 @@ import pyparsing as pp
 
 from jaxbn.formats.assembly import fault
 
+C_COMMENT = pp.Regex(r"\xa0+|//.*|/\*(?s:.*?)\*/")
+"""Also skips the no-break spaces in text copied from a web page or a PDF."""
+
 
 def mark(symbol: str) -> pp.ParserElement:
     return pp.Literal(symbol).suppress().set_name(repr(symbol))

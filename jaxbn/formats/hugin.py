@@ -62,7 +62,7 @@ def _grammar() -> pp.ParserElement:
     plain = pp.Opt(keyword("net") - body) + pp.ZeroOrMore(block)
     one_class = keyword("class") - name - mark("{") - pp.ZeroOrMore(block | attribute) - mark("}")
     end = pp.StringEnd().set_name("'node' or 'potential'")
-    return ((one_class | plain) + end).ignore(pp.Regex("(?:%|//).*"))
+    return ((one_class | plain) + end).ignore(pp.Regex(r"\xa0+|(?:%|//).*"))
 
 
 def read(text: str) -> Network:

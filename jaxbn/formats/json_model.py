@@ -22,7 +22,11 @@ def write(network: Network) -> Written:
     strangers: list[Any] = []
     variables = [labels.encode_variable(variable, strangers) for variable in network._schema]
     names = [variable["name"] for variable in variables]
-    Dag(tuple(labels.decode(names)), ())  # Text may have made two names alike.
+    if strangers:
+        # Their text may be alike, which would make a file that cannot be read.
+        draft = Draft()
+        for variable in variables:
+            draft.add_variable(labels.decode_variable(variable))
     for variable, family, table in zip(variables, network._parents, network._tables, strict=True):
         variable["parents"] = [names[parent] for parent in family]
         variable["table"] = table.reshape(-1, table.shape[-1]).tolist()
@@ -71,7 +75,7 @@ def read(text: str) -> Network | Dag:
 
 def _check_version(version: Any) -> None:
     if type(version) is not int or version < 1:
-        raise JaxbnError(f"its format version is {version!r}, not a number. Save the model again.")
+        raise JaxbnError(f"its format version is {version!r}, not a whole number. Correct it.")
     if version > VERSION:
         raise JaxbnError(
             f"it has format version {version}, and this jaxbn reads up to {VERSION}. Upgrade jaxbn."
@@ -91,7 +95,7 @@ def _network(stored: dict[str, Any]) -> Network:
             names[repr(entry["name"])] = variable.name
 
     def named(references: list[Any]) -> list[Hashable]:
-        return [names.get(repr(reference), repr(reference)) for reference in references]
+        return [names.get(repr(name), _hashable(name)) for name in references]
 
     for entry, name in zip(entries, names.values(), strict=True):
         with _part(f"the table of {name!r}"):

@@ -57,7 +57,8 @@ def parse_xml(text: str) -> Element:
     try:
         parser.Parse(document, True)
     except expat.ExpatError as error:
-        message = f"this is not valid XML ({expat.ErrorString(error.code)}). Is it cut short?"
+        cause = expat.ErrorString(error.code)
+        message = f"this is not valid XML ({cause}). Is it cut short, or has a label a bare < or &?"
         raise fault(skipped + error.lineno, message) from None
     return cast(Element, builder.close())
 

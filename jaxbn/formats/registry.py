@@ -11,6 +11,7 @@ from jaxbn.errors import JaxbnError
 from jaxbn.files import PathLike, write_atomically
 from jaxbn.formats import arc_csv, arc_text, bif, dot, hugin, json_model, model_string, xdsl, xmlbif
 from jaxbn.formats.assembly import fault
+from jaxbn.formats.grammar import C_COMMENT
 from jaxbn.formats.markup import parse_xml
 from jaxbn.formats.source import read_text
 from jaxbn.formats.spelling import Written
@@ -59,8 +60,8 @@ def load(path: PathLike) -> Network:
 
 def load_graph(path: PathLike) -> Dag:
     """Read the graph in any network or graph file, or in a model string given for the path."""
-    if isinstance(path, str) and path.startswith("[") and path.endswith("]"):
-        return model_string.read(path)
+    if str(path).startswith("[") and str(path).endswith("]"):
+        return model_string.read(str(path))
     found = _read(path, tables=False)
     return found if isinstance(found, Dag) else _graph(found)
 
@@ -129,7 +130,7 @@ def _read(path: PathLike, *, tables: bool) -> Network | Dag:
 def _choose_reader(text: str, extension: str) -> Reader:
     """Contents go first, since Weka saves XML as .bif and graphs of all kinds come as .txt."""
     if extension not in (".csv", ".tsv"):
-        comments = pp.ZeroOrMore(pp.cpp_style_comment | pp.Regex("[%#].*"))
+        comments = pp.ZeroOrMore(C_COMMENT | pp.Regex("[%#].*"))
         for opening, reader in _OPENINGS.items():
             if (comments + pp.Regex(opening)).matches(text, parse_all=False):
                 return reader

@@ -1,12 +1,13 @@
 """GeNIe's XDSL. Deterministic and noisy-max nodes are expanded into tables."""
 
 import math
+import warnings
 from xml.etree import ElementTree
 
 import numpy as np
 
 from jaxbn.data.table import Variable
-from jaxbn.errors import JaxbnError
+from jaxbn.errors import JaxbnError, JaxbnWarning
 from jaxbn.formats.assembly import (
     ONLY_CHANCE_NODES,
     Cells,
@@ -34,9 +35,9 @@ def read(root: Element) -> Network:
             if element.tag not in ("cpt", "deterministic", "noisymax"):
                 raise JaxbnError(f"{name!r} is a <{element.tag}> node, and {ONLY_CHANCE_NODES}")
             draft.add_variable(Variable(name, _states(element)))
-    for element in elements:
+    for element, parents in zip(elements, _families(root, elements), strict=True):
         with at_line(element.line):
-            name, parents = element.attribute("id"), " ".join(element.texts("parents")).split()
+            name = element.attribute("id")
             shape = draft.shape(name, parents)
             if element.tag == "cpt":
                 cells = parse_numbers(element.only("probabilities"))
@@ -48,6 +49,21 @@ def read(root: Element) -> Network:
     return draft.finish(
         originals=read_originals(root.findtext(f"properties/property[@id='{ORIGINALS}']"))
     )
+
+
+def _families(root: Element, elements: list[Element]) -> list[list[str]]:
+    """Each node's parents, starting with the one that varies slowest."""
+    families = [" ".join(element.texts("parents")).split() for element in elements]
+    by_agrum = any(page.get("app", "").startswith("aGrUM") for page in root.iter("genie"))
+    if not by_agrum or all(len(parents) < 2 for parents in families):
+        return families
+    warnings.warn(
+        "pyAgrum lists parents in XDSL in the reverse of GeNIe's order, and this file is read "
+        "that way. To be sure of its tables, save it from pyAgrum as XMLBIF.",
+        JaxbnWarning,
+        stacklevel=2,
+    )
+    return [parents[::-1] for parents in families]
 
 
 def _states(element: Element) -> tuple[str, ...]:
