@@ -51,7 +51,7 @@ def written(network, path):
     """Save, and return the network under the labels that other programs see."""
     save(network, path)
     text = path.read_text("utf-8").replace("jaxbn_labels", "other")
-    return network_from(path.parent, f"plain{path.suffix}", text)
+    return network_from(path.parent, f"as_written{path.suffix}", text)
 
 
 def assert_same(network, peer_family, tolerance):
