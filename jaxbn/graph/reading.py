@@ -33,7 +33,9 @@ def as_dag(graph: GraphLike, variables: Iterable[Hashable] | None = None) -> Dag
         own, pairs = None, _rows(graph)
     elif hasattr(graph, "variables") and hasattr(graph, "arcs"):
         own, pairs = graph.variables, graph.arcs
-    elif hasattr(graph, "is_directed") and graph.is_directed():
+    elif hasattr(graph, "is_directed"):
+        if not graph.is_directed():
+            raise JaxbnError("the graph is undirected. Give a directed one, such as a DiGraph.")
         own, pairs = graph.nodes, graph.edges()
     elif isinstance(graph, Iterable) and not isinstance(graph, Mapping):
         own, pairs = None, graph
