@@ -40,7 +40,7 @@ def _read_strengths(path: Path) -> "pd.DataFrame":
     from jaxbn.formats.cells import unguard
 
     try:
-        return pd.read_csv(path, converters={"from": unguard, "to": unguard})
+        return pd.read_csv(path, converters={"from": unguard, "to": unguard}, keep_default_na=False)
     except ValueError:
         raise JaxbnError(
             f"cannot read {path} as UTF-8 CSV. Give a table with the columns from, to and strength."

@@ -1,6 +1,6 @@
 """How each seed's best score rose during a search."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -72,7 +72,7 @@ def _plot(
     values: Float[np.ndarray, "seeds steps"],
     label: str,
 ) -> None:
-    style = {"drawstyle": "steps-post", "marker": "o" if len(steps) == 1 else ""}
+    style: dict[str, Any] = {"drawstyle": "steps-post", "marker": "o" if len(steps) == 1 else ""}
     if len(values) > _MOST_SEEDS_SHOWN:
         low, high = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
         axes.fill_between(steps, low, high, step="post", color=_COLOUR, alpha=0.2, label="range")

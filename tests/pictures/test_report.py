@@ -1,0 +1,96 @@
+from html.parser import HTMLParser
+
+import numpy as np
+import pandas as pd
+
+import jaxbn
+from jaxbn.data.table import Variable
+from jaxbn.pictures.report import write_report
+
+STRENGTH_COLUMNS = ["from", "to", "strength", "direction"]
+
+
+class Page(HTMLParser):
+    """A report's tags, attributes, text and table rows."""
+
+    def __init__(self, folder, **contents):
+        super().__init__()
+        self.tags, self.attributes, self.texts, self.rows = [], [], [], []
+        self.cell = False
+        write_report(folder / "report.html", **contents)
+        self.feed((folder / "report.html").read_text("utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.attributes += attributes
+        self.cell = tag in ("td", "th")
+        if tag == "tr":
+            self.rows.append([])
+
+    def handle_data(self, text):
+        if text.strip():
+            self.texts.append(text.strip())
+            if self.cell:
+                self.rows[-1].append(text.strip())
+
+
+def test_the_page_holds_every_part_and_loads_nothing(tmp_path):
+    asia = jaxbn.example_network("asia")
+    strengths = [("tub", "asia", 0.3, 0.25), ("asia", "tub", 0.3, 0.75), ("xray", "dysp", 0.4, 1)]
+    page = Page(
+        tmp_path,
+        graph=asia,
+        network=asia,
+        strengths=pd.DataFrame(strengths, columns=STRENGTH_COLUMNS),
+        notes=["Left out id."],
+        settings={"seeds": 2, "required": [("a", "b"), ("c", "d")], "tiers": None, "by": {"x": 1}},
+        history=pd.DataFrame({"seed": 0, "evaluations": [1, 2], "score": [-9.0, -7.0]}),
+    )
+    assert {"An arrow is not always a cause.", "Left out id."} <= set(page.texts)
+    assert page.tags.count("svg") == 2
+    assert page.rows[1:4] == [
+        ["xray", "dysp", "0.40", "1.00", "no"],
+        ["asia", "tub", "0.30", "0.75", "yes"],
+        ["yes", "no"],
+    ]
+    dysp = page.rows.index(["bronc", "either", "yes", "no"])
+    assert page.rows[dysp + 2] == ["yes", "no", "0.8000", "0.2000"]
+    settings = [["seeds", "2"], ["required", "(a, b), (c, d)"], ["tiers", "none"], ["by", "x: 1"]]
+    assert page.rows[-4:] == settings
+    assert not {"script", "link", "img", "image"} & set(page.tags)
+    links = [value for name, value in page.attributes if name.endswith(("href", "src"))]
+    assert all(link.startswith("#") for link in links)
+
+
+def test_labels_stay_text_everywhere(tmp_path):
+    parent, child, state, note = (f"<blink>{word}&amp;" for word in ("{{ p }}", "$c$", "s", "n"))
+    schema = [Variable(parent, (state, None)), Variable(child, (state, "\x07"))]
+    network = jaxbn.Network(schema, [(), (0,)], [np.full(2, 0.5), np.eye(2)])
+    page = Page(
+        tmp_path,
+        graph=network,
+        network=network,
+        strengths=pd.DataFrame([(parent, child, 1, 0.5)], columns=STRENGTH_COLUMNS),
+        notes=[note],
+        settings={note: {parent: [(child,)]}},
+    )
+    assert "blink" not in page.tags
+    assert note in page.texts
+    assert [parent, child, "1.00", "0.50", "yes"] in page.rows
+    assert [parent, state, r"\x07"] in page.rows
+    assert page.rows[-1] == [note, f"{parent}: ({child})"]
+
+
+def test_a_huge_table_is_cut_short_and_says_so(tmp_path):
+    schema = [Variable(node, tuple(range(20))) for node in range(4)]
+    tables = [np.full(20, 0.05)] * 3 + [np.full((20,) * 4, 0.05)]
+    network = jaxbn.Network(schema, [(), (), (), (0, 1, 2)], tables)
+    page = Page(tmp_path, graph=network, network=network)
+    assert len(page.rows) < 200
+    assert any("of 8,000 rows" in text for text in page.texts)
+
+
+def test_a_bare_graph_gets_only_its_drawing(tmp_path):
+    one_step = pd.DataFrame({"seed": [0], "evaluations": [1], "score": [-9.0]})
+    page = Page(tmp_path, graph=[("a", "b")], history=one_step)
+    assert (page.tags.count("h2"), page.tags.count("svg")) == (1, 1)
