@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Bool, Float64
 
-from jaxbn.data import encoding
-from jaxbn.data.encoding import decode, encode, find_state
+from jaxbn.data.encoding import decode, encode, find_state, read_rows
 from jaxbn.data.options import ReadOptions
 from jaxbn.data.table import GAP
 from jaxbn.errors import JaxbnError, JaxbnWarning
@@ -56,11 +55,11 @@ def query(
             "Change it, or fit the tables with ess > 0."
         )
     index = state_index([network._schema[node] for node in asked])
-    return pd.Series(normalised(logs)[0], index, name="probability")
+    return pd.Series(_normalised(logs)[0], index, name="probability")
 
 
 def log_likelihood(network: "Network", data: Any, reading: ReadOptions) -> pd.Series:
-    rows = encoding.read_rows(data, network._schema, **reading)
+    rows = read_rows(data, network._schema, **reading)
     codes = encode(rows, network._schema, **reading)
     logs = log_joint(network._model, codes)
     if (impossible := logs == -np.inf).any():
@@ -71,17 +70,25 @@ def log_likelihood(network: "Network", data: Any, reading: ReadOptions) -> pd.Se
 
 def predict(network: "Network", data: Any, name: Hashable, reading: ReadOptions) -> pd.DataFrame:
     node = network._dag.position(name)
-    rows = encoding.read_rows(data, network._schema, **reading)
-    others = network._schema[:node] + network._schema[node + 1 :]
-    codes = np.insert(encode(rows, others, **reading), node, GAP, axis=1)
+    rows = read_rows(data, network._schema, **reading).copy(deep=False)
+    rows[name] = np.nan  # Blanked, so that a label that the network lacks is no error here.
+    probabilities = posterior(network, encode(rows, network._schema, **reading), node, rows.index)
+    return pd.DataFrame(probabilities, rows.index, state_index([network._schema[node]]))
+
+
+def posterior(
+    network: "Network", codes: Codes, node: int, index: pd.Index
+) -> Float64[np.ndarray, "rows states"]:
+    """The distribution of `node` in each row, given the row's other cells."""
+    codes = np.where(np.arange(codes.shape[1]) == node, GAP, codes)
     logs = log_joint(network._model, codes, (node,))
     if (impossible := (logs == -np.inf).all(axis=1)).any():
-        raise JaxbnError(_impossible_rows(network, codes, impossible, rows.index))
-    return pd.DataFrame(normalised(logs), rows.index, state_index([network._schema[node]]))
+        raise JaxbnError(_impossible_rows(network, codes, impossible, index))
+    return _normalised(logs)
 
 
 def impute(network: "Network", data: Any, seed: int | None, reading: ReadOptions) -> pd.DataFrame:
-    rows = encoding.read_rows(data, network._schema, **reading).copy()
+    rows = read_rows(data, network._schema, **reading).copy()
     codes = encode(rows, network._schema, **reading)
     random = None if seed is None else np.random.default_rng(seed)
     filled, possible = complete(network._model, codes, random)
@@ -96,7 +103,7 @@ def impute(network: "Network", data: Any, seed: int | None, reading: ReadOptions
     return pd.concat([rows, labels.loc[:, absent]], axis=1) if any(absent) else rows
 
 
-def normalised(
+def _normalised(
     logs: Float64[np.ndarray, "rows states"],
 ) -> Float64[np.ndarray, "rows states"]:
     weights = np.exp(logs - logs.max(axis=1, keepdims=True))

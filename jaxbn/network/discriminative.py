@@ -29,6 +29,7 @@ except ImportError as error:
 Logits = Float[Array, " cells"]
 
 _CONVERGED_GRADIENT = 1e-7
+_SMALLEST_SIZE = 512
 
 
 class _Objective(NamedTuple):
@@ -133,7 +134,7 @@ def _objective(
         weights=np.where(intervened[:, target], 0.0, weights),
         penalty=penalty,
     )
-    return _with_equal_rows_merged(objective), reached
+    return _padded(_with_equal_rows_merged(objective)), reached
 
 
 def _with_equal_rows_merged(objective: _Objective) -> _Objective:
@@ -143,6 +144,27 @@ def _with_equal_rows_merged(objective: _Objective) -> _Objective:
     weights: Float64[np.ndarray, " groups"] = np.bincount(group.ravel(), objective.weights)
     return objective._replace(
         lookups=objective.lookups[:, first], truth=objective.truth[first], weights=weights
+    )
+
+
+def _padded(objective: _Objective) -> _Objective:
+    """Sizes rounded up, so that the folds of a cross-validation share their compiled code.
+
+    The new rows weigh nothing, and the new cells make a table row that nothing reads.
+    """
+
+    def grown(values: Any, axis: int = 0, fill: int = 0) -> np.ndarray:
+        widths = [(0, 0)] * values.ndim
+        size = values.shape[axis]
+        widths[axis] = (0, max(_SMALLEST_SIZE, 2 ** size.bit_length()) - size)
+        return np.pad(values, widths, constant_values=fill)
+
+    return objective._replace(
+        start=grown(objective.start),
+        table_row=grown(objective.table_row, fill=len(objective.table_row)),
+        lookups=grown(objective.lookups, axis=1),
+        truth=grown(objective.truth),
+        weights=grown(objective.weights),
     )
 
 

@@ -1,0 +1,26 @@
+"""`jaxbn impute`: fill a table's gaps from a network."""
+
+from typing import Annotated
+
+import typer
+
+from jaxbn.cli.answering import NetworkFile, RowsFile, RowsOutput, check_rows_output, write_rows
+from jaxbn.cli.reading import with_reading_options
+from jaxbn.data.options import ReadOptions
+
+
+@with_reading_options
+def command(
+    network: NetworkFile,
+    file: RowsFile,
+    reading: ReadOptions,
+    seed: Annotated[
+        int | None, typer.Option(help="Draw the gaps at random, for multiple imputation.")
+    ] = None,
+    output: RowsOutput = None,
+) -> None:
+    """Write a table with each row's gaps filled by their most probable joint states."""
+    from jaxbn.formats.registry import load
+
+    check_rows_output(output)
+    write_rows(load(network).impute(file, seed=seed, **reading), output)

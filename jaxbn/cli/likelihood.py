@@ -1,0 +1,46 @@
+"""`jaxbn likelihood`: how probable a network finds the rows of a table."""
+
+import json
+import math
+
+import typer
+
+from jaxbn.cli.answering import (
+    AsJson,
+    NetworkFile,
+    RowsFile,
+    RowsOutput,
+    check_rows_output,
+    write_rows,
+)
+from jaxbn.cli.reading import with_reading_options
+from jaxbn.data.options import ReadOptions
+
+
+@with_reading_options
+def command(
+    network: NetworkFile,
+    file: RowsFile,
+    reading: ReadOptions,
+    output: RowsOutput = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print a table's log-likelihood. With -o, also write each row with its own."""
+    import pandas as pd
+
+    from jaxbn.data.encoding import read_rows
+    from jaxbn.formats.registry import load
+
+    check_rows_output(output)
+    model = load(network)
+    rows = read_rows(file, model._schema, **reading)
+    logs = model.log_likelihood(rows, **reading)
+    if output is not None:
+        write_rows(pd.concat([rows, logs], axis=1), output)
+    total = float(logs.sum())
+    if as_json:
+        # JSON has no infinity.
+        finite = total if math.isfinite(total) else None
+        typer.echo(json.dumps({"log_likelihood": finite, "rows": len(logs)}))
+    else:
+        typer.echo(f"log-likelihood {total:.4f} over {len(logs):,} rows")

@@ -1,0 +1,40 @@
+"""`jaxbn predict`: one variable's state and probabilities for every row of a table."""
+
+from typing import Annotated
+
+import typer
+
+from jaxbn.cli.answering import (
+    NetworkFile,
+    RowsFile,
+    RowsOutput,
+    check_rows_output,
+    named_variable,
+    write_rows,
+)
+from jaxbn.cli.reading import with_reading_options
+from jaxbn.data.options import ReadOptions
+
+
+@with_reading_options
+def command(
+    network: NetworkFile,
+    file: RowsFile,
+    variable: Annotated[str, typer.Argument(help="The variable to predict.")],
+    reading: ReadOptions,
+    output: RowsOutput = None,
+) -> None:
+    """Write a table with a variable's predicted state and probabilities added to each row."""
+    import pandas as pd
+
+    from jaxbn.data.encoding import read_rows
+    from jaxbn.formats.registry import load
+
+    check_rows_output(output)
+    model = load(network)
+    name = named_variable(model, variable)
+    rows = read_rows(file, model._schema, **reading)
+    posterior = pd.DataFrame(model.predict(rows, name, probabilities=True, **reading))
+    best = posterior.idxmax(axis=1).rename(f"predicted {name}")
+    posterior.columns = pd.Index([f"P({name}={state})" for state in model.states(name)])
+    write_rows(pd.concat([rows, best, posterior], axis=1), output)

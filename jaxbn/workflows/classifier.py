@@ -1,0 +1,175 @@
+"""A scikit-learn classifier: a network whose tables are tuned to predict one variable."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from jaxtyping import Float64, Shaped
+
+from jaxbn.data.encoding import encode
+from jaxbn.data.options import ReadOptions
+from jaxbn.data.reading import read_table
+from jaxbn.data.table import Table, Variable
+from jaxbn.errors import JaxbnError
+from jaxbn.graph.dag import Dag, as_arcs
+from jaxbn.network.answers import posterior
+from jaxbn.workflows.fitting import DEFAULT_PENALTY, DEFAULT_STEPS, count_tables, graph_over
+
+try:
+    from sklearn.base import BaseEstimator, ClassifierMixin
+    from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
+    from sklearn.utils.multiclass import check_classification_targets
+    from sklearn.utils.validation import check_is_fitted, validate_data
+except ImportError as error:
+    raise JaxbnError("NetworkClassifier needs scikit-learn. Install jaxbn[classifier].") from error
+
+# A feature's parents in the augmented structure: the class, and at most one other feature.
+_AUGMENTED_PARENTS = 2
+
+
+class NetworkClassifier(ClassifierMixin, BaseEstimator):
+    """Predict a class with a Bayesian network. Features need no encoding and may have gaps.
+
+    Args:
+        structure: "naive" makes the class every feature's only parent. "augmented" also learns
+            one more parent for each, and "free" learns any graph. Or give the arcs, in which the
+            class has the name of `y`, or else "target".
+        ess: Imaginary rows that smooth each counted table.
+        optimizer: The optax optimizer that tunes the counted tables. L-BFGS by default.
+        penalty: How hard the tuned logits are pulled back to the counted ones.
+        steps: The most optimizer steps. 0 keeps the counted tables.
+        options: Options of `jaxbn.learn` for reading and searching, such as `bins` or `score`.
+            Gaps are a state of their own, unless `missing` says otherwise.
+        random_state: Seeds the search and the imputation.
+
+    Attributes:
+        classes_: The class labels, in the order of `predict_proba`'s columns.
+        network_: The fitted `Network`.
+    """
+
+    def __init__(
+        self,
+        structure: Any = "augmented",
+        *,
+        ess: float = 10.0,
+        optimizer: Any = None,
+        penalty: float = DEFAULT_PENALTY,
+        steps: int = DEFAULT_STEPS,
+        options: Mapping[str, Any] | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.structure = structure
+        self.ess = ess
+        self.optimizer = optimizer
+        self.penalty = penalty
+        self.steps = steps
+        self.options = options
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        reading, search = self._split_options()
+        table = self._training_table(X, y, sample_weight, reading)
+        seed = self.random_state
+        if not isinstance(seed, Integral):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        network, completed = count_tables(table, self._graph(table, seed, search), self.ess, seed)
+        if self.steps != 0:
+            from jaxbn.network.discriminative import tune_tables
+
+            network = tune_tables(
+                network,
+                completed,
+                table.names.index(self._target),
+                optimizer=self.optimizer,
+                penalty=self.penalty,
+                steps=self.steps,
+            )
+        self.network_ = network
+        return self
+
+    def predict_proba(self, X: Any) -> Float64[np.ndarray, "rows classes"]:
+        """Each class's probability. A state that training never saw counts as a gap."""
+        check_is_fitted(self, "network_")
+        features = self._features(X, reset=False).set_axis(self._columns, axis=1)
+        network = self.network_
+        codes = encode(features, network._schema, unseen_as_gap=True, **self._split_options()[0])
+        return posterior(network, codes, network.variables.index(self._target), features.index)
+
+    def predict(self, X: Any) -> Shaped[np.ndarray, " rows"]:
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _split_options(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        options = {"missing": "state", **(self.options or {})}
+        reading = {name: options.pop(name) for name in options.keys() & ReadOptions.__annotations__}
+        return reading, options
+
+    def _features(self, X: Any, *, reset: bool) -> pd.DataFrame:
+        if hasattr(X, "to_pandas"):
+            X = X.to_pandas()
+        if not isinstance(X, pd.DataFrame):
+            X = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        return pd.DataFrame(X)
+
+    def _training_table(self, X: Any, y: Any, weights: Any, reading: dict[str, Any]) -> Table:
+        features = self._features(X, reset=True)
+        labels = column_or_1d(y, warn=True)
+        check_consistent_length(features, labels)
+        if pd.isna(labels).any():
+            raise JaxbnError("y has gaps (NaN). Leave out the rows whose class is unknown.")
+        check_classification_targets(labels)
+        self.classes_, classes = np.unique(labels, return_inverse=True)
+        self._columns = features.columns
+        self._target = _free_name(getattr(y, "name", None), features.columns)
+
+        # The class goes in as numbers, so that no label of it is taken for a gap or merged.
+        frame = features.copy(deep=False)
+        frame[self._target] = pd.Categorical.from_codes(classes, range(len(self.classes_)))
+        reading = reading | {"target": self._target}
+        if reading.get("columns") is not None:
+            reading["columns"] = [*reading["columns"], self._target]
+        if weights is not None:
+            reading["weights"] = np.asarray(weights)
+            if not reading["weights"].any():
+                raise JaxbnError("every sample weight is zero. Give some rows a positive weight.")
+        table = read_table(frame, **reading)
+        labelled = Variable(self._target, tuple(self.classes_.tolist()))
+        schema = (labelled if each.name == self._target else each for each in table.variables)
+        return replace(table, variables=tuple(schema))
+
+    def _graph(self, table: Table, seed: int, search: dict[str, Any]) -> Dag:
+        star = tuple((self._target, name) for name in table.names if name != self._target)
+        kind = self.structure if isinstance(self.structure, str) else None
+        if kind in ("augmented", "free"):
+            from jaxbn.workflows.learning import learn
+
+            if kind == "augmented":
+                required = (*star, *as_arcs(search.get("required") or ()))
+                search = {"max_parents": _AUGMENTED_PARENTS, **search, "required": required}
+            return graph_over(learn(table, **{"seed": seed, **search}), table)
+        if kind not in ("naive", None):
+            raise JaxbnError(
+                f"structure cannot be {kind!r}. Give 'naive', 'augmented', 'free' or a list of arcs."
+            )
+        if search:
+            raise JaxbnError(
+                f"options has {', '.join(search)}, but this structure takes only reading options. "
+                "Remove it, or use structure='augmented' or 'free'."
+            )
+        return graph_over(star if kind == "naive" else self.structure, table)
+
+
+def _free_name(wanted: Hashable | None, taken: pd.Index) -> Hashable:
+    name = "target" if wanted is None else wanted
+    while name in taken:
+        name = f"{name}_"
+    return name
