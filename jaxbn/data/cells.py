@@ -4,8 +4,12 @@ import math
 import re
 import unicodedata
 from collections.abc import Hashable, Iterable, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from numbers import Real
+
+import numpy as np
+from jaxtyping import Float64, Shaped
 
 DEFAULT_GAPS = frozenset(
     ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "\\N", "?", "*"]
@@ -67,6 +71,18 @@ def measured_number(cell: object, decimal: str = ".") -> float:
         return float(digits.replace(decimal, ".")) * (-1 if negative else 1)
     except ValueError:
         return math.nan
+
+
+def measured_numbers(
+    cells: Shaped[np.ndarray, " cells"], decimal: str
+) -> Float64[np.ndarray, " cells"]:
+    """`measured_number` of each cell, at once if they are all plain."""
+    if decimal == "." and set(map(type, cells)) <= {str, int, float}:
+        with suppress(ValueError, OverflowError):
+            # Python reads 1_2 as twelve, but in a table it is a label.
+            if not any("_" in str(cell) for cell in cells[:100]):
+                return cells.astype(np.float64)
+    return np.array([measured_number(cell, decimal) for cell in cells], np.float64)
 
 
 def without_unit(cells: Sequence[object]) -> list[object] | None:

@@ -17,7 +17,8 @@ class Choices:
         self._names = names
         self._options: Mapping[str, Any] = options
         target = options.get("target")
-        self.target = None if target is None else find_name(target, names, "target")
+        # A set of at most one, since None may be the name of a column.
+        self.targets = set() if target is None else {find_name(target, names, "target")}
         self.chosen = None if options.get("columns") is None else self._listed("columns")
         self.excluded = set(self._listed("exclude"))
         self.cuts = {name: given_cuts(name, cuts) for name, cuts in self._given("cuts").items()}

@@ -4,25 +4,19 @@ import csv
 import io
 import re
 from dataclasses import replace
+from typing import Any
 
-import numpy as np
 import pyarrow
-import pyarrow.csv
-from jaxtyping import Bool, Integer
 
-from jaxbn.data.cells import DEFAULT_GAPS, looks_numeric, tidy
+from jaxbn.data.furniture import MOST_FOOTER_ROWS, without_furniture
 from jaxbn.data.layout import SPACES, Layout, Row, find_layout, line_offset, split_rows
-from jaxbn.data.limits import MAX_CELL_CHARACTERS, cell_too_long, check_size
+from jaxbn.data.limits import check_size
 from jaxbn.data.options import ReadOptions
-from jaxbn.data.sheet import Column, Sheet, check_distinct, objects
+from jaxbn.data.parsing import parse_columns
+from jaxbn.data.sheet import Column, Sheet, check_distinct
 from jaxbn.data.wording import listing
 from jaxbn.errors import JaxbnError
 from jaxbn.formats.cells import unguard
-
-_BLOCK_BYTES = 2**24
-_MOST_FOOTER_ROWS = 10
-_FEWEST_ROWS_BELOW_UNITS = 4
-_TOTAL = re.compile(r"(?i)(grand )?(totals?|sum):?")
 
 
 def delimited_sheet(content: bytes, options: ReadOptions) -> Sheet:
@@ -33,58 +27,32 @@ def delimited_sheet(content: bytes, options: ReadOptions) -> Sheet:
         check_distinct(name for name in layout.header if name)
     if not re.compile(rb"\S").search(content, start):
         raise JaxbnError("the file has a header but no rows. Give a table with a row per case.")
-    columns, notes = _parse_tidy(content, start, layout), list(layout.notes)
+    decimal = options.get("decimal")
+    columns, notes = _parse_tidy(content, start, layout, decimal), list(layout.notes)
     if columns is None:
         rewritten = _rewrite(content[start:].decode(), layout, notes)
-        columns = _parse(pyarrow.py_buffer(rewritten), layout.width, ",", '"')
+        columns = parse_columns(pyarrow.py_buffer(rewritten), layout.width, ",", '"', decimal)
     sheet = Sheet(tuple(columns), len(columns[0].codes), tuple(notes), False, layout.separator)
-    return _named(_without_furniture(sheet, layout), layout.header)
+    return _named(without_furniture(sheet, layout.header), layout.header)
 
 
-def _parse_tidy(content: bytes, start: int, layout: Layout) -> list[Column] | None:
+def _parse_tidy(
+    content: bytes, start: int, layout: Layout, decimal: str | None
+) -> list[Column] | None:
     """The columns, or None if the text needs more care than Arrow takes."""
     if layout.separator == SPACES:
         return None
     try:
         body = pyarrow.py_buffer(content)[start:]
-        columns = _parse(body, layout.width, layout.separator, layout.quote)
+        columns = parse_columns(body, layout.width, layout.separator, layout.quote, decimal)
     except pyarrow.ArrowInvalid:
         return None
     if content.find(layout.quote.encode(), start) >= 0:
         for column in columns:
-            if any("\n" in cell or cell.startswith(f" {layout.quote}") for cell in column.cells):
+            joined = "\0" + "\0".join(column.cells if column.cells.dtype == object else ())
+            if "\n" in joined or re.search(f"\0 +{layout.quote}", joined):
                 return None
     return columns
-
-
-def _parse(body: pyarrow.Buffer, width: int, separator: str, quote: str) -> list[Column]:
-    names = [str(place) for place in range(width)]
-    text = pyarrow.dictionary(pyarrow.int32(), pyarrow.string())
-    table = pyarrow.csv.read_csv(
-        pyarrow.BufferReader(body),
-        pyarrow.csv.ReadOptions(
-            column_names=names, block_size=_BLOCK_BYTES, use_threads=body.size > _BLOCK_BYTES
-        ),
-        pyarrow.csv.ParseOptions(delimiter=separator, quote_char=quote, newlines_in_values=True),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, text)),
-    )
-    return [_column(place, chunks) for place, chunks in enumerate(table.columns)]
-
-
-def _column(place: int, chunks: pyarrow.ChunkedArray) -> Column:
-    unified = chunks.unify_dictionaries().chunks
-    cells = unified[0].dictionary.to_pylist()
-    if max(map(len, cells), default=0) > MAX_CELL_CHARACTERS:
-        raise cell_too_long(f"column {place + 1}")
-    narrow = np.min_scalar_type(-len(cells) - 1)
-    codes = np.concatenate([_indices(chunk).astype(narrow) for chunk in unified])
-    return Column(place, objects([unguard(cell) for cell in cells]), codes)
-
-
-def _indices(chunk: pyarrow.DictionaryArray) -> Integer[np.ndarray, " rows"]:
-    # `to_numpy` would import pandas, which takes longer than reading most files.
-    indices = chunk.indices
-    return np.frombuffer(indices.buffers()[1], np.int32, len(indices), 4 * indices.offset)
 
 
 def _rewrite(text: str, layout: Layout, notes: list[str]) -> bytes:
@@ -115,7 +83,7 @@ def _rewrite(text: str, layout: Layout, notes: list[str]) -> bytes:
     footer = []
     while written and short and len(short[-1][1]) <= max(1, layout.width // 2):
         footer.append(short.pop()[1][0])
-    if len(footer) > _MOST_FOOTER_ROWS:
+    if len(footer) > MOST_FOOTER_ROWS:
         raise JaxbnError(
             f"the last {len(footer):,} lines, from {listing(footer[-1:])!r} on, are not rows of "
             "the table. Remove them, or give the right --separator."
@@ -135,7 +103,7 @@ def _rewrite(text: str, layout: Layout, notes: list[str]) -> bytes:
     return output.getvalue().encode()
 
 
-def _write_short(writer: "csv._writer", short: list[Row], layout: Layout) -> list[int]:
+def _write_short(writer: Any, short: list[Row], layout: Layout) -> list[int]:
     """Pad rows whose last cells were left off, as some programs do when they are empty."""
     for line, cells in short:
         # Where spaces separate, nothing tells which cell is the absent one.
@@ -165,71 +133,20 @@ def _check_quotes(line: int, cells: list[str], layout: Layout) -> None:
             )
 
 
-def _holds(column: Column, text: str) -> Bool[np.ndarray, " cells"]:
-    return np.array([cell.strip() == text for cell in column.cells], bool)
-
-
-def rows_equal_to(sheet: Sheet, cells: list[str]) -> Bool[np.ndarray, " rows"]:
-    equal = np.ones(sheet.rows, bool)
-    for column, cell in zip(sheet.columns, cells, strict=True):
-        equal &= _holds(column, cell)[column.codes]
-        if not equal.any():
-            break
-    return equal
-
-
-def _without_furniture(sheet: Sheet, layout: Layout) -> Sheet:
-    """Drop what a spreadsheet or a concatenation leaves among the rows."""
-    if layout.header is not None:
-        repeats = rows_equal_to(sheet, layout.header)
-        # A header such as A,B above the states A and B also occurs as a case.
-        if repeats.any() and all(
-            column.counts()[column.codes[repeats.argmax()]] == repeats.sum()
-            for column, name in zip(sheet.columns, layout.header, strict=True)
-            if name
-        ):
-            sheet = sheet.take(~repeats, "Skipped {} repeating the header.")
-        if _starts_with_units(sheet):
-            sheet = sheet.take(np.arange(sheet.rows) > 0, "Skipped {} of units below the header.")
-    kept = np.ones(sheet.rows, bool)
-    first = sheet.columns[0]
-    for row in range(sheet.rows - 1, max(sheet.rows - 1 - _MOST_FOOTER_ROWS, 1), -1):
-        label, *rest = (tidy(column.cells[column.codes[row]]) for column in sheet.columns)
-        remark = len(rest) > 1 and " " in label and not any(rest)
-        if (remark or _TOTAL.fullmatch(label)) and first.counts()[first.codes[row]] == 1:
-            kept[row] = False
-        elif label or any(rest):
-            break
-    return sheet.take(kept, "Skipped {} of totals or remarks below the table.")
-
-
-def _starts_with_units(sheet: Sheet) -> bool:
-    """Whether the first row has words above columns of numbers, and nothing that a case has."""
-    if sheet.rows < _FEWEST_ROWS_BELOW_UNITS:
-        return False
-    above_numbers = False
-    for column in sheet.columns:
-        cell = tidy(column.cells[column.codes[0]])
-        if cell in DEFAULT_GAPS:
-            continue
-        if looks_numeric(cell) or (column.codes[1:] == column.codes[0]).any():
-            return False
-        below = {tidy(text) for text in column.cells[column.codes[1:100]]} - DEFAULT_GAPS
-        is_rule = len(cell) > 2 and not cell.strip("-:=")
-        above_numbers |= is_rule or (bool(below) and all(map(looks_numeric, below)))
-    return above_numbers
-
-
 def _named(sheet: Sheet, header: list[str] | None) -> Sheet:
     """Name the columns. Those with neither a name nor a value are margins, not columns."""
     names = header or [""] * len(sheet.columns)
     kept = [
         (name, column)
         for name, column in zip(names, sheet.columns, strict=True)
-        if name or any(map(str.strip, column.cells))
+        if name or any(str(cell).strip() for cell in column.cells)
     ]
+    # As in pandas, an index that was saved twice gets two names.
+    unnamed = "Unnamed: {}.1" if "Unnamed: 0" in names else "Unnamed: {}"
     columns = tuple(
-        replace(column, name=unguard(name) or (f"Unnamed: {place}" if header else f"V{place + 1}"))
+        replace(
+            column, name=unguard(name) or (unnamed.format(place) if header else f"V{place + 1}")
+        )
         for place, (name, column) in enumerate(kept)
     )
     check_distinct(column.name for column in columns)

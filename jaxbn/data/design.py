@@ -90,16 +90,12 @@ def read_interventions(sheet: Sheet, names: Sequence[Hashable], options: ReadOpt
         rows = len(column.codes)
     else:
         mask = open_sheet(given, {})
-        masks, rows = _table_masks(mask, names, labelled=_is_labelled(given)), mask.rows
+        masks, rows = _table_masks(mask, names), mask.rows
     if rows != sheet.rows:
         raise JaxbnError(
             f"interventions has {rows:,} rows and the table {sheet.rows:,}. Give one for each row."
         )
     return masks
-
-
-def _is_labelled(given: Any) -> bool:
-    return isinstance(given, Mapping | str | os.PathLike) or hasattr(given, "columns")
 
 
 def _target_masks(cells: Cells, names: Sequence[Hashable]) -> Masks:
@@ -128,8 +124,8 @@ def _targets(cell: Any, names: Sequence[Hashable], source: Hashable) -> list[Has
     )
 
 
-def _table_masks(mask: Sheet, names: Sequence[Hashable], *, labelled: bool) -> Masks:
-    if labelled and mask.names != [f"V{place + 1}" for place in range(len(names))]:
+def _table_masks(mask: Sheet, names: Sequence[Hashable]) -> Masks:
+    if not mask.is_unnamed:
         names = [find_name(name, names, "the intervention mask") for name in mask.names]
     elif len(mask.columns) != len(names):
         raise JaxbnError(

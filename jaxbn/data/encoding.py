@@ -115,8 +115,7 @@ def _matched(
     others = list(columns.keys() - set(names))
     found = [name if name in columns else match_name(name, others) for name in names]
     if all(name is None for name in found):
-        unnamed = (list(range(len(names))), [f"V{place + 1}" for place in range(len(names))])
-        if sheet.names not in unnamed:
+        if not sheet.is_unnamed or len(columns) != len(names):
             raise JaxbnError(
                 f"the data's columns ({listing(sheet.names)}) include none of the network's "
                 f"variables ({listing(names)}). Name the columns after the variables."

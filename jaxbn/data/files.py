@@ -21,7 +21,7 @@ from jaxbn.data.options import ReadOptions
 from jaxbn.data.sheet import Sheet
 from jaxbn.data.spreadsheets import parquet_sheet, workbook_sheet
 from jaxbn.data.text import as_utf8
-from jaxbn.data.wording import listing
+from jaxbn.data.wording import listing, shorten
 from jaxbn.errors import JaxbnError
 
 _CHUNK_BYTES = 2**24
@@ -74,9 +74,9 @@ def _read_source(source: Any) -> bytes:
     except (OSError, ValueError) as error:
         if isinstance(error, JaxbnError):
             raise
-        reason = getattr(error, "strerror", None) or error
+        reason = str(getattr(error, "strerror", None) or error).lower()
         raise JaxbnError(
-            f"cannot read {listing([source])}: {str(reason).lower()}. Give the path of a table."
+            f"cannot read {shorten(str(source), 300)}: {reason}. Give the path of a table."
         ) from error
 
 

@@ -5,16 +5,15 @@ from dataclasses import dataclass
 from datetime import date, time, timedelta
 from enum import Enum
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from jaxtyping import Bool, Float64
+from jaxtyping import Bool, Float64, Shaped
 
-from jaxbn.data.cells import decimal_marks, identity, measured_number, without_unit
+from jaxbn.data.cells import decimal_marks, identity, looks_numeric, measured_numbers, without_unit
 from jaxbn.data.labels import gap_cells
 from jaxbn.data.limits import MAX_STATES
 from jaxbn.data.options import ReadOptions
-from jaxbn.data.sheet import Column, Sheet
+from jaxbn.data.sheet import Column, Sheet, objects
 from jaxbn.data.wording import listing
 from jaxbn.errors import JaxbnError
 
@@ -42,6 +41,9 @@ class Kind(Enum):
     DATE = "dates"
 
 
+VARIABLE_KINDS = (Kind.STATES, Kind.MEASUREMENT)
+
+
 @dataclass(eq=False)
 class Cells:
     """A column's distinct cells, read as gaps and as numbers when first asked."""
@@ -55,16 +57,17 @@ class Cells:
         return gap_cells(self.column, self.options.get("gaps"))
 
     @cached_property
-    def _bare(self) -> Any:
+    def bare(self) -> Shaped[np.ndarray, " cells"]:
         """The cells without the unit that they share, if they do."""
         cells = self.column.cells
         has_unit = cells.dtype == object and without_unit(cells[:100].tolist())
-        return (has_unit and without_unit(cells.tolist())) or cells
+        bare = without_unit(cells.tolist()) if has_unit else None
+        return cells if bare is None else objects(bare)
 
     @cached_property
     def _marks(self) -> set[str]:
         """The column's evidence on the decimal mark or, if it leaves doubt, the table's."""
-        marks = decimal_marks(self._bare[:_SAMPLED_CELLS])
+        marks = decimal_marks(self.bare[:_SAMPLED_CELLS])
         if marks == {"?"}:
             for column in self.sheet.columns:
                 marks |= decimal_marks(column.cells[:100])
@@ -86,8 +89,7 @@ class Cells:
         """Each cell's value; NaN for gaps and for text."""
         cells = self.column.cells
         if cells.dtype == object:
-            decimal = self.decimal
-            cells = np.array([measured_number(cell, decimal) for cell in self._bare], np.float64)
+            cells = measured_numbers(np.where(self.gaps, np.nan, self.bare), self.decimal)
         return np.where(self.gaps, np.nan, cells)
 
     @property
@@ -121,7 +123,7 @@ def guess_kind(cells: Cells, weights: Float64[np.ndarray, " rows"] | None) -> Ki
     counts = column.counts()
     rows = counts[present].sum()
     cases = rows if weights is None else max(rows, column.counts(weights)[present].sum())
-    if counts[cells.strays].sum() <= (1 - _NUMERIC_SHARE) * rows and not _zero_padded(cells):
+    if _has_numbers(cells) and counts[cells.strays].sum() <= (1 - _NUMERIC_SHARE) * rows:
         return _numeric_kind(cells, rows, cases)
     return _text_kind(column.cells[present].tolist(), rows, cases)
 
@@ -134,9 +136,11 @@ def _is_index(cells: Cells) -> bool:
     return len(cells.gaps) == cells.sheet.rows > 2 and bool((cells.numbers % 1 == 0).all())
 
 
-def _zero_padded(cells: Cells) -> bool:
-    sample = cells.column.cells[:_SAMPLED_CELLS]
-    return any(isinstance(cell, str) and re.fullmatch(r"0\d{2,}", cell.strip()) for cell in sample)
+def _has_numbers(cells: Cells) -> bool:
+    """Whether the first cells include numbers, and no code padded with zeros."""
+    sample = [str(cell).strip() for cell in cells.bare[:_SAMPLED_CELLS]]
+    padded = any(re.fullmatch(r"0\d{2,}", cell) for cell in sample)
+    return not padded and any(map(looks_numeric, sample))
 
 
 def _numeric_kind(cells: Cells, rows: float, cases: float) -> Kind:
@@ -146,9 +150,7 @@ def _numeric_kind(cells: Cells, rows: float, cases: float) -> Kind:
     if len(values) >= _FEWEST_IDENTIFIERS:
         named = _IDENTIFIER_NAME.fullmatch(str(cells.column.name))
         counting = len(values) == rows and values[-1] - values[0] < 1.5 * rows
-        if (counting or (named and len(values) == rows)) and (
-            cases == rows or len(values) > 5 * MOST_WHOLE_CODES
-        ):
+        if counting or (named and len(values) == rows):
             return Kind.IDENTIFIER
         if named and len(values) > MOST_WHOLE_CODES:
             return _text_kind(values.tolist(), rows, cases)

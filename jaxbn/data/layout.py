@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from string import ascii_lowercase
 
 from jaxbn.data.cells import DEFAULT_GAPS, looks_numeric, tidy
 from jaxbn.data.limits import MAX_CELL_CHARACTERS, cell_too_long, check_size
@@ -41,6 +42,8 @@ def find_layout(content: bytes, options: ReadOptions) -> Layout:
     start = line_offset(content, skipped or 0)
     length = max(line_offset(content, (skipped or 0) + _SAMPLE_LINES) - start, 0)
     sample = content[start : start + length].decode()
+    if skipped and not sample.strip():
+        raise JaxbnError(f"nothing lies below line {skipped}. Give a smaller --skip-rows.")
     if not sample.strip():
         raise JaxbnError("the file is empty. Give a table with a row for each case.")
     if sample.lstrip()[:2] in ('{"', "[{", "{\n", "[\n", "<?", "<!"):
@@ -151,7 +154,7 @@ def _usual_width(rows: list[Row]) -> int:
 
 def _title_rows(rows: list[Row], width: int) -> int:
     """How many rows precede the table: titles, comments and the like."""
-    filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in rows]
+    filled = [sum(map(bool, map(str.strip, cells))) for _, cells in rows[:_SNIFFED_LINES]]
     usual = sorted(filled)[len(filled) // 2]
     last = min(len(rows) - 1, _MOST_TITLE_ROWS)
     for place, (line, cells) in enumerate(rows[:last]):
@@ -186,12 +189,16 @@ def _aligned(first: list[str], body: list[list[str]], width: int) -> list[str]:
 
 
 def _is_header(first: list[str], body: list[list[str]]) -> bool:
-    numbers = [cell for cell in first if cell]
-    counting = any(numbers == [str(n + start) for n in range(len(numbers))] for start in (0, 1))
-    share = _data_share(first, body)
-    if share <= 0.5 or (counting and (share < 1 or len(numbers) > 3)):
+    names = [cell for cell in first if cell]
+    distinct = len(set(names)) == len(names)
+    # Files that were joined end to end repeat their header now and then.
+    others = [cells for cells in body if list(map(str.strip, cells)) != first]
+    share = _data_share(first, others if distinct and len(others) >= 0.9 * len(body) else body)
+    counting = any(names == [str(n + start) for n in range(len(names))] for start in (0, 1))
+    lettered = len(names) > 1 and "".join(names).lower() in ascii_lowercase
+    if share <= 0.5 or lettered or (counting and (share < 1 or len(names) > 3)):
         return True
-    if share >= 0.75 or len(set(numbers)) < len(numbers):
+    if not distinct or (share >= 0.75 and not counting):
         return False
     raise JaxbnError(
         f"cannot tell whether the first row ({listing(first, 4)}) is names or data. "
@@ -208,12 +215,12 @@ def _data_share(first: list[str], body: list[list[str]]) -> float:
     votes = []
     for place, cell in enumerate(first[:200]):
         below = [tidy(cell) for cell in {cells[place] for cells in body if place < len(cells)}]
-        values = {value.casefold() for value in below if value not in DEFAULT_GAPS}
+        values = {value for value in below if value not in DEFAULT_GAPS}
         cell = tidy(cell)
         if cell in DEFAULT_GAPS or not values:
             continue
         repeats = len(values) <= len(body) / 4
-        if cell.casefold() in values:
+        if cell in values:
             votes.append(True)
         elif all(map(looks_numeric, values)):
             if not looks_numeric(cell):

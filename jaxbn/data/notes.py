@@ -5,13 +5,13 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
 from jaxbn.data.choices import Choices
-from jaxbn.data.kinds import Kind
+from jaxbn.data.kinds import VARIABLE_KINDS, Kind
 from jaxbn.data.options import ReadOptions
 from jaxbn.data.table import Table
 from jaxbn.data.variables import Coded
 from jaxbn.data.wording import listing
 
-_GUESSED_OUT = [kind.value for kind in Kind if kind not in (Kind.STATES, Kind.MEASUREMENT)]
+_GUESSED_OUT = [kind.value for kind in Kind if kind not in VARIABLE_KINDS]
 _COUNT_NAMES = {"count", "counts", "freq", "frequency", "weights", "sample_weight"}
 
 
@@ -48,7 +48,7 @@ def _binning_notes(coded: dict[Hashable, Coded], choices: Choices) -> Iterator[s
     ways = {
         "quantile": "by quantile",
         "width": "in equal widths",
-        "supervised": f"by what predicts {choices.target}",
+        "supervised": f"by what predicts {listing(choices.targets)}",
         "given": "at the given cuts",
     }
     binned = defaultdict(list)

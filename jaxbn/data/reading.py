@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
 import numpy as np
-from jaxtyping import Bool, Float64, Int32
+from jaxtyping import Bool, Float64
 
 from jaxbn.data.choices import Choices
-from jaxbn.data.delimited import rows_equal_to
 from jaxbn.data.design import named_column, read_interventions, read_weights
 from jaxbn.data.files import open_sheet
+from jaxbn.data.furniture import rows_equal_to
 from jaxbn.data.gaps import informative_gaps
-from jaxbn.data.kinds import Cells, Kind, guess_kind
+from jaxbn.data.kinds import VARIABLE_KINDS, Cells, Kind, guess_kind
 from jaxbn.data.limits import check_variables
 from jaxbn.data.notes import ColumnReport, column_notes, design_notes
 from jaxbn.data.options import ReadOptions, check_options
@@ -25,6 +25,8 @@ from jaxbn.data.wording import listing
 from jaxbn.errors import JaxbnError, JaxbnWarning
 
 _BLOCK_ROWS = 2**14
+# The columns that an intervention's position does not count.
+_UNNUMBERED = ("weights", "interventions", Kind.INDEX.value)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,48 +90,37 @@ def _read_sheet(sheet: Sheet, options: ReadOptions) -> Reading:
     choices = Choices(sheet.names, options)
     roles = _roles(sheet, options, choices)
     check_variables(len(sheet.columns) - len(roles))
-    all_weights = read_weights(sheet, options)
-    kept = np.ones(sheet.rows, bool) if all_weights is None else all_weights > 0
+    weights = read_weights(sheet, options)
+    kept = np.ones(sheet.rows, bool) if weights is None else weights > 0
+    weights = None if weights is None else weights[kept]
     counted = sheet.take(kept, "Left out {} of weight 0.")
-    cells = _cells(counted, options, roles)
-    weights = None if all_weights is None else all_weights[kept]
-    kinds = {name: _kind(column, choices, weights) for name, column in cells.items()}
-    roles |= {
-        name: kind.value
-        for name, kind in kinds.items()
-        if kind not in (Kind.STATES, Kind.MEASUREMENT)
-    }
+    cells = {column.name: Cells(column, counted, options) for column in counted.columns}
+    kinds = {name: _kind(cells[name], choices, weights) for name in cells if name not in roles}
+    roles |= {name: kind.value for name, kind in kinds.items() if kind not in VARIABLE_KINDS}
     _check_variables_left(sheet, roles, choices)
     numbered = [name for name in sheet.names if roles.get(name) not in _UNNUMBERED]
     masks = read_interventions(sheet, numbered, options)
 
-    cells = {name: column for name, column in cells.items() if name not in roles}
-    holes = {name: _holes(column, kinds[name]) for name, column in cells.items()}
-    reports = {name: _report(cells[name], kinds[name], holes[name], choices) for name in cells}
-    complete = np.ones(counted.rows, bool)
-    for name in cells:
-        if choices.missing[name] == "drop" and reports[name].gaps:
-            complete &= ~holes[name][cells[name].column.codes]
+    cells = {name: cells[name] for name in choices.chosen or cells if name not in roles}
+    table, coded = _code_table(cells, kinds, choices, weights)
+    reports = {name: _report(cells[name], kinds[name], choices) for name in cells}
+    warning = informative_gaps(table)
+    dropping = [choices.missing[name] == "drop" for name in cells]
+    complete = (table.codes[:, dropping] != GAP).all(axis=1)
     if not complete.any():
         raise JaxbnError("every row has a gap, so 'drop' leaves none. Give --missing impute.")
     if not complete.all():
-        kept[kept] = complete
-        weights = None if all_weights is None else all_weights[kept]
+        # Coded afresh, so that the states and cuts are those of the rows that remain.
+        kept[np.flatnonzero(kept)] = complete
         counted = counted.take(complete, "Dropped {} with gaps; scores refer to the other rows.")
-        cells = _cells(counted, options, roles)
+        left = {column.name: Cells(column, counted, options) for column in counted.columns}
+        cells = {name: left[name] for name in cells}
+        table, coded = _code_table(cells, kinds, choices, table.take(complete).weights)
 
-    coded = _code_columns(cells, kinds, choices, weights)
-    order = [name for name in choices.chosen or sheet.names if name in coded]
-    intervened = None
-    if any(name in masks and masks[name][kept].any() for name in order):
+    if any(name in masks and masks[name][kept].any() for name in cells):
         nowhere = np.zeros(sheet.rows, bool)
-        intervened = np.stack([masks.get(name, nowhere)[kept] for name in order], axis=1)
-    table = Table(
-        tuple(coded[name].variable for name in order),
-        _gather([cells[name] for name in order], [coded[name] for name in order], counted.rows),
-        weights,
-        intervened,
-    )
+        intervened = np.stack([masks.get(name, nowhere)[kept] for name in cells], axis=1)
+        table = replace(table, intervened=intervened)
     described = tuple(
         replace(reports[name], coded=coded[name])
         if name in coded
@@ -137,13 +128,10 @@ def _read_sheet(sheet: Sheet, options: ReadOptions) -> Reading:
         for name in sheet.names
     )
     notes = [*counted.notes, *column_notes(described, choices), *design_notes(table, options)]
-    if warning := informative_gaps(table):
+    if warning:
         warnings.warn(warning, JaxbnWarning, stacklevel=4)
         notes.append(warning)
     return Reading(replace(table, notes=tuple(notes)), described, kept)
-
-
-_UNNUMBERED = ("weights", "interventions", Kind.INDEX.value)
 
 
 def _roles(sheet: Sheet, options: ReadOptions, choices: Choices) -> dict[Hashable, str]:
@@ -154,14 +142,6 @@ def _roles(sheet: Sheet, options: ReadOptions, choices: Choices) -> dict[Hashabl
         if (column := named_column(sheet, options, option)) is not None:
             roles[column.name] = option
     return roles
-
-
-def _cells(sheet: Sheet, options: ReadOptions, roles: dict[Hashable, str]) -> dict[Hashable, Cells]:
-    return {
-        column.name: Cells(column, sheet, options)
-        for column in sheet.columns
-        if column.name not in roles
-    }
 
 
 def _kind(cells: Cells, choices: Choices, weights: Float64[np.ndarray, " rows"] | None) -> Kind:
@@ -177,55 +157,46 @@ def _check_variables_left(sheet: Sheet, roles: dict[Hashable, str], choices: Cho
     if len(roles) == len(sheet.columns):
         reasons = listing(f"{name} ({role})" for name, role in roles.items())
         raise JaxbnError(f"no column is left as a variable: {reasons}. Keep some with --discrete.")
-    if choices.target in roles:
+    for target in choices.targets & roles.keys():
         raise JaxbnError(
-            f"the target {choices.target!r} is not a variable ({roles[choices.target]}). "
+            f"the target {target!r} is not a variable ({roles[target]}). "
             "Choose another, or keep it with --columns or --discrete."
         )
 
 
-def _holes(cells: Cells, kind: Kind) -> Bool[np.ndarray, " cells"]:
-    return np.isnan(cells.numbers) if kind is Kind.MEASUREMENT else cells.gaps
-
-
-def _report(
-    cells: Cells, kind: Kind, holes: Bool[np.ndarray, " cells"], choices: Choices
-) -> ColumnReport:
+def _report(cells: Cells, kind: Kind, choices: Choices) -> ColumnReport:
     column = cells.column
+    holes = np.isnan(cells.numbers) if kind is Kind.MEASUREMENT else cells.gaps
     gaps = int(column.counts()[holes].sum()) if holes.any() else 0
     strays = tuple(column.cells[holes & ~cells.gaps])
     return ColumnReport(column.name, kind.value, gaps, choices.missing[column.name], strays)
 
 
-def _code_columns(
+def _code_table(
     cells: dict[Hashable, Cells],
     kinds: dict[Hashable, Kind],
     choices: Choices,
     weights: Float64[np.ndarray, " rows"] | None,
-) -> dict[Hashable, Coded]:
+) -> tuple[Table, dict[Hashable, Coded]]:
+    rows = {name: each.column.codes for name, each in cells.items()}
     coded = {}
     classes = None
     # The target comes first, because the other columns are binned by it.
-    for name in sorted(cells, key=lambda name: name != choices.target):
+    for name in sorted(cells, key=lambda name: name not in choices.targets):
         if kinds[name] is Kind.MEASUREMENT:
             one = code_measurement(cells[name], choices, weights, classes)
         else:
             one = code_states(cells[name])
-        rows = cells[name].column.codes
-        if name == choices.target:
-            classes = one.cell_codes[rows]
+        if name in choices.targets:
+            classes = one.cell_codes[rows[name]]
         own_state = choices.missing[name] == "state" or not one.variable.states
-        if own_state and (one.cell_codes[rows] == GAP).any():
+        if own_state and (one.cell_codes[rows[name]] == GAP).any():
             one = with_gap_state(one)
         coded[name] = one
-    return coded
-
-
-def _gather(cells: list[Cells], coded: list[Coded], rows: int) -> Int32[np.ndarray, "rows nodes"]:
-    codes = np.empty((rows, len(cells)), np.int32)
+    codes = np.empty((len(rows[name]), len(cells)), np.int32)
     # By blocks of rows, so that writing down a column stays within the processor's cache.
-    for start in range(0, rows, _BLOCK_ROWS):
+    for start in range(0, len(codes), _BLOCK_ROWS):
         block = slice(start, start + _BLOCK_ROWS)
-        for place, (column, one) in enumerate(zip(cells, coded, strict=True)):
-            codes[block, place] = one.cell_codes.take(column.column.codes[block])
-    return codes
+        for node, name in enumerate(cells):
+            codes[block, node] = coded[name].cell_codes.take(rows[name][block])
+    return Table(tuple(coded[name].variable for name in cells), codes, weights), coded

@@ -57,6 +57,12 @@ class Sheet:
     def names(self) -> list[Hashable]:
         return [column.name for column in self.columns]
 
+    @property
+    def is_unnamed(self) -> bool:
+        """Whether the names are only those that an array or a file without a header is given."""
+        places = range(len(self.columns))
+        return self.names in (list(places), [f"V{place + 1}" for place in places])
+
     def take(self, kept: Bool[np.ndarray, " rows"], note: str) -> "Sheet":
         """Keep some rows. `note` is added, with `{}` as the number lost, if any are lost."""
         lost = self.rows - int(kept.sum())

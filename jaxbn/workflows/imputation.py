@@ -33,6 +33,8 @@ def structural_em(
     table: Table,
     search: Callable[[Table, Adjacency | None, bool], tuple[Adjacency, Outcome]],
     seed: int,
+    *,
+    draws: int = MOST_DRAWS,
 ) -> tuple[Table, Outcome]:
     """The table as last completed, and the outcome of the one final search, which scored it.
 
@@ -41,7 +43,7 @@ def structural_em(
     """
     if not table.has_gaps:
         return table, search(table, None, True)[1]
-    imputer = _Imputer(table, seed)
+    imputer = _Imputer(table, seed, draws)
     completed = imputer.complete(association_tree(imputer.associations))
     graph, seen = None, set()
     for rounds in range(1, MOST_ROUNDS + 1):  # noqa: B007
@@ -58,20 +60,22 @@ def structural_em(
     return completed, search(completed, graph, True)[1]
 
 
-def complete_under(table: Table, adjacency: Adjacency, seed: int) -> Table:
-    """EM for a fixed graph. A row with gaps may become several rows that share its weight."""
+def complete_under(
+    table: Table, adjacency: Adjacency, seed: int, *, draws: int = MOST_DRAWS
+) -> Table:
+    """EM for a fixed graph. A case with gaps becomes up to `draws` rows that share its weight."""
     if not table.has_gaps:
         return table
-    return _Imputer(table, seed).complete(np.asarray(adjacency, bool))
+    return _Imputer(table, seed, draws).complete(np.asarray(adjacency, bool))
 
 
 class _Imputer:
     """A table laid out for the sampler. What it fills in depends only on the graph and the seed."""
 
-    def __init__(self, table: Table, seed: int) -> None:
+    def __init__(self, table: Table, seed: int, draws: int) -> None:
         self._seed = seed
         self.associations = associations(table)
-        self._table = _with_copies(table)
+        self._table = _with_copies(table, draws)
         holes = self._table.codes == GAP
         self._holed = holes.any(axis=1)
         self._whole = self._table.take(~self._holed)
@@ -107,14 +111,14 @@ class _Imputer:
         return replace(self._table, codes=codes)
 
 
-def _with_copies(table: Table) -> Table:
+def _with_copies(table: Table, most_draws: int) -> Table:
     """Repeat each row with gaps, so that its weight is spread over several draws."""
     holed = (table.codes == GAP).any(axis=1)
     weights = np.ones(len(holed)) if table.weights is None else table.weights
     cases = np.ceil(weights[holed])
     # A row that stands for many cases has a draw for each, as those cases would if written out.
     cases = np.ceil(cases * min(1, _MOST_REPEATED_ROWS / max(cases.sum(), 1)))
-    draws = np.clip(_DRAWN_ROWS // max(cases.sum(), 1), 1, MOST_DRAWS)
+    draws = np.clip(_DRAWN_ROWS // max(cases.sum(), 1), 1, most_draws)
     copies = np.ones(len(holed), np.int64)
     # A power of two, so that the shares add up exactly.
     copies[holed] = np.maximum(cases, 1) * 2 ** int(np.log2(draws))
