@@ -103,11 +103,12 @@ class Draft:
                     f"{name!r} has no table. Add one, or check that the file is whole."
                 )
         number = {name: node for node, name in enumerate(self._variables)}
-        families = [self._families[name] for name in self._variables]
-        return Network(
-            tuple((originals or {}).get(written, written) for written in self._variables.values()),
-            tuple(tuple(number[parent] for parent in parents) for parents, _ in families),
-            tuple(table for _, table in families),
-            settings or {},
-            tuple(settled),
-        )
+        schema = [(originals or {}).get(written, written) for written in self._variables.values()]
+        parents, tables = [], []
+        for child, name in enumerate(self._variables):
+            family, table = self._families[name]
+            parents.append([number[parent] for parent in family])
+            # A constant was written with a second state, which its original lacks.
+            axes = (*parents[-1], child)
+            tables.append(table[tuple(slice(len(schema[node].states)) for node in axes)])
+        return Network(schema, parents, tables, settings or {}, tuple(settled))

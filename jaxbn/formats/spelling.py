@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from itertools import count, groupby
 from typing import NamedTuple
 
+import numpy as np
+
 from jaxbn.data.table import Variable
 from jaxbn.data.wording import listing
 from jaxbn.errors import JaxbnWarning
@@ -132,15 +134,19 @@ def spell_network(network: Network, title: str, name: Speller, state: Speller) -
     # pgmpy takes names that differ only in case for one.
     names = spell_all(network.variables, name, str.lower)
     states = [spell_all(variable.states, state) for variable in schema]
+    for texts in states:
+        if len(texts) == 1:
+            texts.append(spell_all([texts[0], "impossible"], state)[1])
     nodes: dict[int, Node] = {}
     for node, column, layer in _places(network):
         parents = [nodes[parent] for parent in network._parents[node]]
-        nodes[node] = Node(names[node], states[node], parents, network._tables[node], column, layer)
+        table = _padded(network._tables[node])
+        nodes[node] = Node(names[node], states[node], parents, table, column, layer)
 
     pairs = list(zip(network.variables, names, strict=True))
     changed = []
     for variable, text, texts in zip(schema, names, states, strict=True):
-        pairs += zip(variable.states, texts, strict=True)
+        pairs += zip(variable.states, texts, strict=False)
         stored = labels.encode_variable(variable, [])
         if stored != {"name": text, "states": texts}:
             changed.append([text, texts, stored])
@@ -148,8 +154,17 @@ def spell_network(network: Network, title: str, name: Speller, state: Speller) -
     originals = base64.urlsafe_b64encode(json.dumps(changed).encode()).decode() if changed else ""
     notes = rename_notes(title, pairs)
     if constant := [repr(variable.name) for variable in schema if len(variable.states) == 1]:
-        notes += (f"Some programs drop or refuse a variable with one state: {listing(constant)}.",)
+        notes += (
+            f"Other programs need two states, so these got an impossible one: {listing(constant)}.",
+        )
     return Spelled([nodes[node] for node in range(len(schema))], originals, notes)
+
+
+def _padded(table: Probabilities) -> Probabilities:
+    """Give each constant a second state that never occurs. pyAgrum and bnlearn demand two."""
+    *parents, child = ((0, int(size == 1)) for size in table.shape)
+    repeated = np.pad(table, [*parents, (0, 0)], mode="edge")
+    return np.pad(repeated, [(0, 0)] * len(parents) + [child])
 
 
 def _places(network: Network) -> Iterator[tuple[int, int, int]]:

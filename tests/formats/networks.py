@@ -21,9 +21,24 @@ AWKWARD = (
     Variable("class", ("e1", "E", "inf", "a b", "a_b")),
     Variable("=label\\", ("_a", "b_", None)),
     Variable("name", ("a", "A", "a-b.c")),
+    Variable("constant", ("impossible",)),
 )
 # Some parents come after their child, and some families are not in the variables' order.
-AWKWARD_PARENTS = ((2,), (0,), (), (2, 1, 0), (3, 1), (4,), (5,), (6,), (7,), (8,), (6, 9), (10,))
+AWKWARD_PARENTS = (
+    (2,),
+    (0,),
+    (),
+    (2, 1, 0),
+    (3, 1),
+    (4,),
+    (5,),
+    (6,),
+    (7,),
+    (8,),
+    (6, 9),
+    (10, 12),
+    (1,),
+)
 
 
 def random_network(schema, parents, seed=0, **extras):

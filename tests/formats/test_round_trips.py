@@ -92,7 +92,8 @@ def test_stand_ins_keep_signs_and_yield_to_labels_that_need_none():
 def test_a_constant_variable_gets_a_note(tmp_path):
     network = random_network((Variable("veil", ("p",)), Variable("b", ("x", "y"))), ((), ()))
     (note,) = save(network, tmp_path / "n.bif")
-    assert "one state: 'veil'" in note
+    assert "impossible one: 'veil'" in note
+    assert "{ p, impossible }" in (tmp_path / "n.bif").read_text()
 
 
 def test_examples_have_their_published_sizes():
