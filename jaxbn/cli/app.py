@@ -1,0 +1,121 @@
+"""The `jaxbn` command: its subcommands, and one line for each failure."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated, Any
+
+import typer
+
+from jaxbn.cli import startup
+from jaxbn.errors import JaxbnError, JaxbnWarning
+from jaxbn.version import version
+
+# Each is the function `command` in the module of its name.
+_COMMANDS = {
+    "Learn a graph": ("learn", "score", "bootstrap", "cross-validate", "inspect"),
+    "Use a network": ("fit", "show", "query", "sample", "predict", "impute", "likelihood"),
+    "Graphs and files": ("compare", "draw", "convert", "info"),
+}
+_CLUSTER = "Several processes"
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Exit with 0, with 1 after an error, or with 2 after wrong usage."""
+    given = list(sys.argv[1:] if arguments is None else arguments)
+    with warnings.catch_warnings():
+        warnings.showwarning = _show_warning
+        sys.exit(_run(given or ["--help"]))
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False, context_settings={"help_option_names": ["-h", "--help"]}
+    )
+    app.callback()(_jaxbn)
+    for panel, names in _COMMANDS.items():
+        for name in names:
+            home = f"jaxbn.cli.{name.replace('-', '_')}"
+            if find_spec(home):
+                app.command(name, rich_help_panel=panel)(import_module(home).command)
+    return app
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"jaxbn {version()}")
+        raise typer.Exit
+
+
+def _jaxbn(
+    _version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+    distributed: Annotated[
+        bool,
+        typer.Option(
+            "--distributed",
+            help="Share the runs among the tasks of a SLURM or Open MPI job.",
+            rich_help_panel=_CLUSTER,
+        ),
+    ] = False,
+    coordinator: Annotated[
+        str | None,
+        typer.Option(
+            metavar="HOST:PORT", help="Where process 0 listens.", rich_help_panel=_CLUSTER
+        ),
+    ] = None,
+    num_processes: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="How many there are.", rich_help_panel=_CLUSTER),
+    ] = None,
+    process_id: Annotated[
+        int | None,
+        typer.Option(metavar="I", min=0, help="This one's, from 0.", rich_help_panel=_CLUSTER),
+    ] = None,
+) -> None:
+    """Learn discrete Bayesian networks from tables, and use them.
+
+    Try: jaxbn learn --example alarm
+    """
+    if distributed or (coordinator, num_processes, process_id) != (None, None, None):
+        startup.join_cluster(coordinator, num_processes, process_id)
+
+
+def _run(arguments: list[str]) -> int:
+    command = typer.main.get_command(build_app())
+    try:
+        status = command.main(arguments, prog_name="jaxbn", standalone_mode=False)
+    except JaxbnError as error:
+        return _fail(str(error))
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        return _fail(f"{place}{error.strerror or error}.")
+    except MemoryError:
+        return _fail("there is not enough memory. Use fewer rows or columns, or a larger machine.")
+    except (KeyboardInterrupt, typer.Abort):
+        return 130
+    except Exception as error:
+        # A usage error's class is click's or typer's own, depending on typer's version.
+        if not hasattr(error, "format_message"):
+            raise
+        context = getattr(error, "ctx", None)
+        message = error.format_message().rstrip(".")
+        helper = context.command_path if context else "jaxbn"
+        return _fail(f"{message[:1].lower()}{message[1:]}. See {helper} --help.", status=2)
+    return status if isinstance(status, int) else 0
+
+
+def _fail(message: str, status: int = 1) -> int:
+    typer.echo(f"error: {' '.join(message.splitlines())}", err=True)
+    return status
+
+
+def _show_warning(message: Warning | str, category: type[Warning], *place: Any, **_: Any) -> None:
+    ours = issubclass(category, JaxbnWarning)
+    typer.echo(
+        f"warning: {message}" if ours else f"warning: {category.__name__}: {message}", err=True
+    )

@@ -1,0 +1,45 @@
+"""`jaxbn info`: what a search would run on."""
+
+import json
+import platform
+
+import typer
+
+from jaxbn.cli import startup
+from jaxbn.cli.answering import AsJson
+from jaxbn.version import version
+
+
+def command(as_json: AsJson = False) -> None:
+    """Show the versions, the devices and the back end that a search would use."""
+    speaks = startup.start_jax()
+    import jax
+
+    from jaxbn.scoring.formulas import Score
+    from jaxbn.scoring.kernel import resolve_backend
+    from jaxbn.scoring.native import instruction_set
+    from jaxbn.workflows.running import placement
+
+    devices, folder = placement.visible_devices(), startup.cache_folder()
+    facts = {
+        "jaxbn": version(),
+        "jax": jax.__version__,
+        "python": platform.python_version(),
+        "platform": devices[0].platform,
+        "device": devices[0].device_kind,
+        "devices": len(devices),
+        "processes": jax.process_count(),
+        "cores": placement.cores(),
+        "backend": resolve_backend("auto", Score()),
+        "instructions": instruction_set(),
+        "memory": placement.default_memory(),
+        "cache": folder and str(folder),
+    }
+    shown = facts | {
+        "instructions": instruction_set() or "the native kernel is not built",
+        "memory": f"{placement.spell_bytes(placement.default_memory())} on each device",
+        "cache": folder or "off",
+    }
+    lines = "\n".join(f"{name:14}{value}" for name, value in shown.items())
+    if speaks:
+        typer.echo(json.dumps(facts) if as_json else lines)

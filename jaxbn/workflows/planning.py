@@ -1,0 +1,221 @@
+"""Check a call's search options, and turn them into what a search needs."""
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxbn.data.table import Table
+from jaxbn.errors import JaxbnError
+from jaxbn.files import PathLike
+from jaxbn.graph.dag import Adjacency, Dag, labelled_arcs
+from jaxbn.graph.equivalence import settled_arcs
+from jaxbn.graph.reading import as_dag
+from jaxbn.pytree import check_count
+from jaxbn.scoring.bitsets import pack_on_host, unpack_on_host
+from jaxbn.scoring.formulas import Counts, Score
+from jaxbn.scoring.kernel import resolve_backend
+from jaxbn.search.catalogue import ALGORITHMS, default_algorithm, with_budget
+from jaxbn.search.constraints import Constraints
+from jaxbn.search.protocol import Algorithm
+from jaxbn.version import version
+from jaxbn.workflows.knowledge import gather_knowledge
+from jaxbn.workflows.running.chunks import Measuring
+from jaxbn.workflows.running.fingerprints import digest, parameters, plain
+from jaxbn.workflows.running.placement import parse_bytes
+from jaxbn.workflows.search_options import SearchOptions
+
+MOST_SEEDS = 10**6
+_MOST_SEED = 2**62
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    names: tuple[Hashable, ...]
+    algorithm_name: str
+    algorithm: Any
+    score: Score
+    constraints: Constraints
+    knowledge: dict[str, Any]
+    measuring: Measuring | None
+    seeds: int
+    seed: int
+    time_limit: float | None
+    backend: str
+    memory: int | None
+    checkpoint: PathLike | None
+    progress: bool
+
+    @property
+    def arc_penalty(self) -> float:
+        return float(self.knowledge.get("arc_penalty", 0))
+
+    def settings(self) -> dict[str, Any]:
+        """How a result was made, in values that JSON can hold."""
+        return {
+            "algorithm": self.algorithm_name,
+            "parameters": parameters(self.algorithm),
+            **score_settings(self.score),
+            "seeds": self.seeds,
+            "seed": self.seed,
+            "time_limit": self.time_limit,
+            **{key: plain(value) for key, value in self.knowledge.items() if value != []},
+            "backend": self.backend,
+            "version": version(),
+        }
+
+    def identity(self) -> dict[str, Any]:
+        """All that decides a finished run. Time, memory and hardware do not."""
+        reference = self.measuring and self.measuring.reference
+        return {
+            "algorithm": type(self.algorithm).__name__,
+            **{f"algorithm.{name}": value for name, value in parameters(self.algorithm).items()},
+            "score": _score_identity(self.score),
+            "ess": plain(self.score.ess),
+            "seeds": self.seeds,
+            "seed": self.seed,
+            "required": digest([self.constraints.required]),
+            "forbidden or tiers": digest([self.constraints.allowed]),
+            "max_parents": self.constraints.max_parents,
+            "arc_penalty": self.arc_penalty,
+            "measures": self.measuring is not None,
+            "reference": digest([reference]),
+        }
+
+    def graph(self, adjacency: Adjacency, table: Table) -> Dag:
+        """A graph with the directions that the table's interventions and the constraints settle."""
+        settled = settled_arcs(adjacency, table.intervened, *_masks(self.constraints))
+        return Dag.from_adjacency(self.names, adjacency, settled)
+
+
+def make_plan(names: Sequence[Hashable], options: SearchOptions) -> Plan:
+    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    seeds, seed = given.get("seeds", 1), given.get("seed", 0)
+    _check_within("seeds", seeds, 1, MOST_SEEDS)
+    _check_within("seed", seed, 0, _MOST_SEED)
+    time_limit = _positive("time_limit", given.get("time_limit", math.inf))
+    knowledge = gather_knowledge(names, options)
+    with jax.enable_x64():
+        constraints = Constraints.build(list(names), **knowledge)
+    name, algorithm = _algorithm(given, time_limit)
+    if "start" in given:
+        start = _start(as_dag(given["start"], names), constraints)
+        algorithm = with_start(_having(algorithm, "start", name), start)
+    score = make_score(
+        given.get("score", getattr(algorithm, "default_score", "bdeu")), given.get("ess")
+    )
+    reference = as_dag(given["reference"], names).adjacency if "reference" in given else None
+    measured = reference is not None or given.get("measures")
+    if measured and not isinstance(algorithm, Algorithm):
+        raise JaxbnError(f"{name} takes no steps to measure. Leave out measures and reference.")
+    return Plan(
+        names=tuple(names),
+        algorithm_name=name,
+        algorithm=algorithm,
+        score=score,
+        constraints=constraints,
+        knowledge=knowledge,
+        measuring=Measuring(reference) if measured else None,
+        seeds=int(seeds),
+        seed=int(seed),
+        time_limit=None if math.isinf(time_limit) else time_limit,
+        backend=resolve_backend(given.get("backend", "auto"), score),
+        memory=parse_bytes(given["memory"]) if "memory" in given else None,
+        checkpoint=given.get("checkpoint"),
+        progress=bool(given.get("progress")),
+    )
+
+
+def make_score(score: Any, ess: float | None) -> Score:
+    """From a name in any case, a function of the counts, or a `Score`."""
+    if isinstance(score, Score):
+        score, ess = score.formula, score.ess if ess is None else ess  # type: ignore[assignment]
+    formula = score.lower() if isinstance(score, str) else score
+    return Score(formula, 1.0 if ess is None else _positive("ess", ess))
+
+
+def score_settings(score: Score) -> dict[str, Any]:
+    uses_ess = score.formula in ("bdeu", "bds")
+    return {"score": plain(score.formula)} | ({"ess": plain(score.ess)} if uses_ess else {})
+
+
+def with_start(algorithm: Any, adjacency: Adjacency) -> Any:
+    return algorithm.replace(start=pack_on_host(adjacency.T))
+
+
+def _algorithm(given: dict[str, Any], time_limit: float) -> tuple[str, Any]:
+    chosen = given.get("algorithm", "order")
+    if isinstance(chosen, str):
+        name, algorithm = chosen.lower(), default_algorithm(chosen.lower())
+    elif isinstance(chosen, Algorithm) or (hasattr(chosen, "solve") and not callable(chosen)):
+        name, algorithm = type(chosen).__name__, chosen
+    else:
+        raise JaxbnError(
+            f"algorithm cannot be {chosen!r}. Give an instance of jaxbn.pure.Algorithm, "
+            f"or one of {', '.join(ALGORITHMS)}."
+        )
+    if "evaluations" in given:
+        _check_within("evaluations", given["evaluations"], 1, _MOST_SEED)
+        algorithm = with_budget(algorithm, int(given["evaluations"]))
+    if "effort" in given:
+        effort = _positive("effort", given["effort"])
+        if math.isinf(effort) and math.isinf(time_limit) and "evaluations" not in given:
+            raise JaxbnError("an infinite effort never ends. Give a time_limit too.")
+        algorithm = _having(algorithm, "effort", name).replace(effort=effort)
+    elif name == "order" and math.isfinite(time_limit) and "evaluations" not in given:
+        algorithm = algorithm.replace(effort=math.inf)
+    return name, algorithm
+
+
+def _having(algorithm: Any, option: str, name: str) -> Any:
+    if not hasattr(algorithm, option):
+        raise JaxbnError(f"{name} takes no {option}. Leave it out, or use the algorithm order.")
+    return algorithm
+
+
+def _start(graph: Dag, constraints: Constraints) -> Adjacency:
+    """The starting graph with the required arcs added, if that obeys the constraints."""
+    allowed, required = _masks(constraints)
+    arcs = graph.adjacency | required
+    broken, cause = arcs & ~allowed, "which the constraints forbid"
+    if not broken.any() and constraints.max_parents is not None:
+        broken = arcs & (arcs.sum(0) > constraints.max_parents)
+        cause = f"which exceed max_parents={constraints.max_parents}"
+    if broken.any():
+        listed = ", ".join(f"{a} -> {b}" for a, b in labelled_arcs(graph.variables, broken)[:8])
+        raise JaxbnError(f"the starting graph has {listed}, {cause}. Change one or the other.")
+    return Dag.from_adjacency(graph.variables, arcs).adjacency
+
+
+def _masks(constraints: Constraints) -> tuple[Adjacency, Adjacency]:
+    nodes = len(constraints.allowed)
+    return unpack_on_host(constraints.allowed, nodes).T, unpack_on_host(
+        constraints.required, nodes
+    ).T
+
+
+def _score_identity(score: Score) -> str:
+    """A user's function is known by its value on some counts, since two may share a name."""
+    if isinstance(score.formula, str):
+        return score.formula
+    with jax.enable_x64():
+        sample = Counts(np.array([7.0, 2, 1, 13]), np.array([9.0, 14]), 2.0, np.log(3))  # type: ignore[arg-type]
+        value = float(score(jax.device_put(sample)))
+    return digest([f"{value:.9g}"])
+
+
+def _check_within(name: str, value: Any, least: int, most: int) -> None:
+    check_count(name, value, least)
+    if value > most:
+        raise JaxbnError(f"{name} cannot be {value:,}. Give at most {most:,}.")
+
+
+def _positive(name: str, value: Any) -> float:
+    number = value.item() if getattr(value, "shape", None) == () else value
+    if isinstance(number, bool) or not isinstance(number, Real) or not float(number) > 0:
+        raise JaxbnError(f"{name} cannot be {value!r}. Give a number above 0.")
+    return float(number)

@@ -1,0 +1,157 @@
+"""What `jaxbn.learn` returns."""
+
+import html
+import warnings
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from jaxbn.data.table import Table
+from jaxbn.errors import JaxbnWarning
+from jaxbn.files import PathLike
+from jaxbn.graph.dag import Arc, labelled_arcs
+from jaxbn.workflows.planning import Plan
+from jaxbn.workflows.running.runs import Run, best_run, joined
+from jaxbn.workflows.summary import describe, search_notes
+
+if TYPE_CHECKING:
+    from jaxbn.network.network import Network
+
+_MOST_DRAWN_VARIABLES = 150
+
+
+class Result:
+    """The best graph of a search, and every run that it made.
+
+    Attributes:
+        score: The best run's score in nats, without any arc penalty, as `jaxbn.score` gives it.
+        arcs: Its (parent, child) pairs.
+        variables: The names of all the variables, with or without arcs.
+        notes: What was done to the data, and what the score refers to.
+        settings: How the search was set up.
+        seconds: How long the call searched, not counting reading and compiling.
+        stopped: "time limit" or "interrupt" if that ended the search, or else None.
+    """
+
+    def __init__(
+        self,
+        plan: Plan,
+        table: Table,
+        runs: Sequence[Run],
+        missing: Any,
+        seconds: float,
+        stopped: str | None,
+    ) -> None:
+        self._table, self._runs = table, runs
+        self._algorithm, self._arc_penalty = plan.algorithm, plan.arc_penalty
+        best = best_run(runs)
+        self._graph = plan.graph(best.adjacency, table)
+        self._settled = self._graph._settled
+        self.score: float = self._plain_score(best)
+        self.arcs: list[Arc] = list(self._graph.arcs)
+        self.variables: list[Hashable] = list(table.names)
+        self.settings: dict[str, Any] = plan.settings() | ({"missing": missing} if missing else {})
+        self.seconds, self.stopped = seconds, stopped
+        self.notes: list[str] = [*table.notes, *search_notes(plan, runs, stopped)]
+
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        """A row per seed: its `score`, `arcs`, `evaluations`, and whether it `finished`.
+
+        `families` counts those that the kernel scored. With an arc penalty, `penalized` is what
+        the search maximised. The algorithm may add columns, such as `restarts`.
+        """
+        return pd.DataFrame(self._rows())
+
+    @cached_property
+    def history(self) -> pd.DataFrame:
+        """Each seed's best `score`, less any arc penalty, by `step` and `evaluations`.
+
+        It has a row at the start, at each improvement and at the end, or with `measures` at
+        every step.
+        """
+        columns = joined([_closed_history(run) for run in self._runs])
+        first = ["seed", "step", "evaluations", "score"]
+        others = sorted(name for name in columns if name not in first and columns[name].ndim == 1)
+        return pd.DataFrame({name: columns[name] for name in first + others})
+
+    @cached_property
+    def ranks(self) -> pd.DataFrame | None:
+        """With `measures`, the rank of each member of a population at every step; else None."""
+        if "rank" not in self._runs[0].history:
+            return None
+        from jaxbn.workflows.measures import rank_table
+
+        tables = [
+            rank_table(self._algorithm, run.history["rank"][None], [run.seed]) for run in self._runs
+        ]
+        return pd.concat(tables, ignore_index=True)
+
+    @cached_property
+    def network(self) -> "Network":
+        """The graph with probability tables, smoothed by the score's `ess`, or by 1."""
+        from jaxbn.network.counting import fit_tables
+
+        return fit_tables(
+            self._table,
+            self._graph.adjacency,
+            ess=self.settings.get("ess", 1.0),
+            settings=self.settings,
+            settled=self._settled,
+        )
+
+    def save(self, path: PathLike) -> None:
+        """Write the network, its arcs, a picture or an HTML report, as the extension says."""
+        from jaxbn.workflows.saving import save_outcome
+
+        for note in save_outcome(path, self, history=self.history):
+            warnings.warn(note, JaxbnWarning, stacklevel=2)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Result: {len(self.variables)} variables, {len(self.arcs)} arcs, "
+            f"{self.settings['score']} {self.score:.4f}>"
+        )
+
+    def __str__(self) -> str:
+        lines = []
+        for name in self._graph.order:
+            parents = ", ".join(map(str, self._graph.parents(name)))
+            lines.append(f"{name} <- {parents}" if parents else str(name))
+        return "\n".join([*lines, "", *describe(self)])
+
+    def _repr_html_(self) -> str:
+        from jaxbn.pictures.drawing import svg_text
+
+        drawing = svg_text(self) if len(self.variables) <= _MOST_DRAWN_VARIABLES else ""
+        lines = "<br>".join(map(html.escape, [*describe(self), *self.notes]))
+        return f'<div><p>{lines}</p><div style="overflow:auto">{drawing}</div></div>'
+
+    def _rows(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "seed": run.seed,
+                "score": self._plain_score(run),
+                **({"penalized": run.score} if self._arc_penalty else {}),
+                "evaluations": run.evaluations,
+                "families": run.families,
+                "finished": run.finished,
+                **dict(sorted(run.report.items())),
+                "arcs": list(labelled_arcs(self._table.names, run.adjacency)),
+            }
+            for run in self._runs
+        ]
+
+    def _plain_score(self, run: Run) -> float:
+        return run.score + self._arc_penalty * int(np.bitwise_count(run.parents).sum())
+
+
+def _closed_history(run: Run) -> dict[str, np.ndarray]:
+    history = dict(run.history)
+    if history["step"][-1] < run.steps:
+        last = {"step": run.steps, "evaluations": run.evaluations, "score": run.score}
+        history = joined([history, {name: np.array([value]) for name, value in last.items()}])
+    return {"seed": np.full(len(history["step"]), run.seed), **history}

@@ -1,0 +1,61 @@
+"""What makes two calls the same call, for a checkpoint and between processes.
+
+Stored checkpoints hold these digests, so the way that they are computed is part of that format.
+"""
+
+import dataclasses
+import hashlib
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from jaxbn.data.table import Table
+
+
+def digest(parts: Iterable[Any]) -> str:
+    """Of arrays, texts and Nones."""
+    total = hashlib.sha256()
+    for part in parts:
+        if part is None or isinstance(part, str):
+            total.update(f"{part}\n".encode(errors="backslashreplace"))
+        else:
+            array = np.ascontiguousarray(part)
+            total.update(f"{array.dtype.str}{array.shape}\n".encode())
+            total.update(array.ravel().view(np.uint8))
+    return f"sha256:{total.hexdigest()}"
+
+
+def table_digest(table: Table) -> str:
+    names = [str(name) for name in table.names]
+    codes = table.codes.astype(np.int32, copy=False)
+    return digest([*names, table.arities, codes, table.weights, table.intervened])
+
+
+def parameters(algorithm: Any) -> dict[str, Any]:
+    """An algorithm's fields as plain values. Those of a wrapped one have dotted names."""
+    found: dict[str, Any] = {}
+    for field in dataclasses.fields(algorithm):
+        value = getattr(algorithm, field.name)
+        if dataclasses.is_dataclass(value) and not isinstance(value, type):
+            found[field.name] = type(value).__name__
+            found |= {f"{field.name}.{name}": inner for name, inner in parameters(value).items()}
+        else:
+            found[field.name] = plain(value)
+    return found
+
+
+def plain(value: Any) -> Any:
+    """A value as strict JSON holds it, and the same in every process."""
+    if isinstance(value, partial):
+        return f"{plain(value.func)}{plain(value.args)}{plain(sorted(value.keywords.items()))}"
+    if callable(value):
+        return getattr(value, "__name__", type(value).__name__)
+    if isinstance(value, tuple | list):
+        return [plain(item) for item in value]
+    if hasattr(value, "shape"):
+        return plain(value.item()) if value.shape == () else digest([value])
+    if isinstance(value, float):
+        return value if np.isfinite(value) else str(value)
+    return value if value is None or isinstance(value, int | str) else str(value)

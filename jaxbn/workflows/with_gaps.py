@@ -1,0 +1,69 @@
+"""Drive structural EM with a session's searches."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from jaxbn.data.table import Table
+from jaxbn.graph.dag import Adjacency
+from jaxbn.search.catalogue import default_algorithm
+from jaxbn.workflows.planning import with_start
+from jaxbn.workflows.running.runs import Run, best_run
+from jaxbn.workflows.running.session import Session
+
+_ROUND_EFFORT = 0.25
+
+
+class _InterruptedError(Exception):
+    """Leaves the rounds of EM, carrying the last table and its runs."""
+
+
+def search_with_gaps(
+    session: Session,
+    table: Table,
+    span: tuple[float, float] = (0.0, 1.0),
+    title: str = "Searching",
+) -> tuple[Table, list[Run]]:
+    """The completed table and the runs that searched it, within a `span` of the time limit.
+
+    The early rounds only guide the imputation, so they are one light run of `order` each,
+    whatever the plan's algorithm, and together they get at most half of the time.
+    """
+    from jaxbn.workflows.imputation import structural_em
+
+    plan, rounds = session.plan, 0
+    is_order = hasattr(plan.algorithm, "effort")
+    scout: Any = plan.algorithm if is_order else default_algorithm("order")
+    effort = float(scout.effort)
+    scout = scout.replace(effort=_ROUND_EFFORT * (effort if math.isfinite(effort) else 1))
+
+    def search(completed: Table, graph: Adjacency | None, final: bool) -> tuple[Adjacency, Any]:
+        nonlocal rounds
+        rounds += 1
+        if final:
+            # The last round's graph is no start here: every seed would begin in the same basin.
+            (runs,) = session.search([completed], title=title, until=span[1])
+            return best_run(runs).adjacency, runs
+        if graph is None and scout.start is None:
+            # An empty start, and not none, so that all the rounds share one program.
+            graph = np.zeros((len(plan.names),) * 2, bool)
+        (runs,) = session.search(
+            [completed],
+            title=f"Imputing gaps, round {rounds}",
+            algorithm=scout if graph is None else with_start(scout, graph),
+            seeds=1,
+            until=span[0] + (span[1] - span[0]) * (1 - 0.6**rounds) / 2,
+        )
+        if session.interrupted:
+            session.stopped = "interrupt"
+            note = f"Structural EM was interrupted in round {rounds}; the score is that round's."
+            raise _InterruptedError(replace(completed, notes=(*table.notes, note)), runs)
+        return runs[0].adjacency, runs
+
+    try:
+        return structural_em(table, search, plan.seed)
+    except _InterruptedError as interruption:
+        completed, runs = interruption.args
+        return completed, runs
