@@ -36,9 +36,17 @@ def tidy(text: str) -> str:
     return " ".join(text.replace("\0", "").split())
 
 
+def _in_ascii(text: str) -> str:
+    """Full-width digits and typeset signs as a keyboard writes them."""
+    if text.isascii() or any(unicodedata.category(letter) == "No" for letter in text):
+        return text  # The 2 of 10² is no digit.
+    return unicodedata.normalize("NFKC", text).replace("\u2212", "-").replace("\u2019", "'")
+
+
 def plain_number(cell: object, decimal: str = ".") -> int | float | None:
     """The value of a number, or of text that is nothing but a number."""
     if isinstance(cell, str):
+        cell = _in_ascii(cell)
         if _WHOLE.fullmatch(cell):
             return int(cell)
         text = cell.replace(decimal, ".") if decimal == "." or "." not in cell else ""
@@ -58,7 +66,7 @@ def measured_number(cell: object, decimal: str = ".") -> float:
             return float(cell)
         except ValueError:
             pass
-    parts = _DRESSED.fullmatch(tidy(cell).replace("\u2212", "-").replace("\u2019", "'"))
+    parts = _DRESSED.fullmatch(_in_ascii(tidy(cell)))
     if parts is None:
         return math.nan
     digits = parts["digits"]
@@ -103,7 +111,7 @@ def looks_numeric(text: str) -> bool:
 
 def decimal_marks(cells: Iterable[object]) -> set[str]:
     """The decimal marks that some cell proves, and "?" if one such as 1,234 could be either."""
-    marks = set()
+    marks: set[str] = set()
     for cell in cells:
         if isinstance(cell, str) and ("," in cell or "." in cell):
             fits = [mark for mark in ".," if not math.isnan(measured_number(cell, mark))]
@@ -119,6 +127,6 @@ def identity(cell: Hashable, decimal: str = ".") -> Hashable:
     number = plain_number(cell, decimal)
     if number is None and isinstance(cell, str):
         # Full-width letters and a full stop after a word are habits of typing.
-        cell = unicodedata.normalize("NFKC", cell)
+        cell = _in_ascii(cell)
         return cell[:-1] if cell.endswith(".") and cell[-3:-1].isalpha() else cell
     return cell if number is None else number

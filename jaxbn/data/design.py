@@ -101,7 +101,7 @@ def read_interventions(sheet: Sheet, names: Sequence[Hashable], options: ReadOpt
 def _target_masks(cells: Cells, names: Sequence[Hashable]) -> Masks:
     column = cells.column
     hit: dict[Hashable, list[int]] = {}
-    for place in np.flatnonzero(~cells.gaps):
+    for place in np.flatnonzero(~cells.gaps).tolist():
         for name in _targets(column.cells[place], names, column.name):
             hit.setdefault(name, []).append(place)
     return {name: np.isin(column.codes, places) for name, places in hit.items()}

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from jaxbn.data.choices import Choices
 from jaxbn.data.kinds import VARIABLE_KINDS, Kind
 from jaxbn.data.options import ReadOptions
@@ -81,8 +83,9 @@ def design_notes(table: Table, options: ReadOptions) -> Iterator[str]:
     elif str(table.names[-1]).casefold() in _COUNT_NAMES:
         yield f"{table.names[-1]} is read as a variable; if it counts rows, give it as --weights."
     if table.intervened is not None:
-        hit = table.intervened.any(axis=0)
-        targets = listing(name for name, is_hit in zip(table.names, hit, strict=True) if is_hit)
+        targets = listing(
+            table.names[node] for node in np.flatnonzero(table.intervened.any(axis=0))
+        )
         rows = int(table.intervened.any(axis=1).sum())
         yield f"Interventions on {targets} in {rows:,} rows, each left out of its target's family."
     elif options.get("interventions") is not None:

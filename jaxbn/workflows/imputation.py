@@ -81,16 +81,14 @@ class _Imputer:
         self._whole = self._table.take(~self._holed)
         drawn = self._table.take(self._holed)
         self._weights = _family_weights(drawn)
-        self._gaps = _tiles(holes[self._holed])
-        self._real = self._gaps.rows < len(drawn.codes)
-        nodes = np.broadcast_to(self._gaps.nodes[:, None], self._real.shape)
-        self._places = (self._gaps.rows[self._real], nodes[self._real])
+        self._tiles = nodes, rows = _tiles(holes[self._holed])
+        self._real = rows < len(drawn.codes)
+        self._places = rows[self._real], np.broadcast_to(nodes[:, None], rows.shape)[self._real]
         self._start = np.asfortranarray(_marginal_fill(drawn.codes, table, seed))
 
     def complete(self, adjacency: Adjacency) -> Table:
         arities = self._table.arities
         parents = _countable_parents(adjacency, arities, self.associations)
-        families = _families(parents, self._whole)
         states = np.zeros(self._real.shape, np.int32)
         states[self._real] = self._start[self._places]
         # A warm start lets gaps that determine each other change together before they set.
@@ -98,12 +96,12 @@ class _Imputer:
         with jax.enable_x64():
             chain = sample_gaps(
                 jax.random.key(self._seed),
-                families,
-                self._gaps,
+                _families(parents, self._whole),
+                Gaps(*jax.device_put(self._tiles)),
                 self._weights,
-                Chain(states, _cells(parents, self._start, arities)),
+                Chain(*jax.device_put((states, _cells(parents, self._start, arities)))),
                 sharpness,
-                most_states=int(arities[self._gaps.nodes].max()),
+                most_states=int(arities[self._tiles[0]].max()),
             )
         codes = self._table.codes.copy()
         rows, nodes = self._places
@@ -127,14 +125,16 @@ def _with_copies(table: Table, most_draws: int) -> Table:
     return replace(table, weights=weights / copies).take(np.repeat(np.arange(len(holed)), copies))
 
 
-def _tiles(holes: Bool[np.ndarray, "rows nodes"]) -> Gaps:
+def _tiles(
+    holes: Bool[np.ndarray, "rows nodes"],
+) -> tuple[Int32[np.ndarray, " tiles"], Int32[np.ndarray, "tiles tile"]]:
     nodes, tiles = [], []
     for node in np.flatnonzero(holes.any(axis=0)):
         rows = np.flatnonzero(holes[:, node])
         padded = np.pad(rows, (0, -len(rows) % _TILE), constant_values=len(holes))
         tiles.append(padded.reshape(-1, _TILE))
         nodes += [node] * len(tiles[-1])
-    return Gaps(np.array(nodes, np.int32), np.concatenate(tiles).astype(np.int32))
+    return np.array(nodes, np.int32), np.concatenate(tiles).astype(np.int32)
 
 
 def _marginal_fill(
@@ -194,10 +194,11 @@ def _families(parents: Parents, whole: Table) -> Families:
         start += size
     # Few sizes, so that most graphs share one compiled sampler.
     spare = 4 ** max(7, (start.bit_length() + 1) // 2) - start
-    return Families(
+    layout = (
         arities,
         strides,
         np.argsort(strides == 0, axis=1, kind="stable").astype(np.int32),
         (strides > 0).sum(axis=1, dtype=np.int32),
         *(np.pad(np.concatenate(parts), (0, spare)) for parts in (counts, priors, configurations)),
     )
+    return Families(*jax.device_put(layout))
