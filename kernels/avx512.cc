@@ -12,9 +12,10 @@
 #endif
 
 namespace jaxbn::avx512 {
-constexpr double kCyclesPerWord = 0.15;
+constexpr double kCyclesPerWord = 0.2;
+constexpr size_t kVectorBytes = 64;
 #include "primitives_avx512.h"
-#include "score_family.h"
+#include "score_families.h"
 }  // namespace jaxbn::avx512
 
 #if defined(__clang__)

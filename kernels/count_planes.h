@@ -1,8 +1,8 @@
 // Small tables: split the set of rows by each parent's bit planes, and popcount the leaves.
 class PlaneCounter {
  public:
-  PlaneCounter(const Data& data, const Family& family, const Shape& shape, const Scratch& scratch)
-      : data_(data), shape_(shape), scratch_(scratch), child_(family.child) {}
+  PlaneCounter(const Data& data, const Shape& shape, const Scratch& scratch)
+      : data_(data), shape_(shape), scratch_(scratch), child_(shape.child) {}
 
   void Count(Tally<uint32_t>& cells, Tally<uint32_t>& totals) {
     uint64_t* rows = scratch_.row_sets;
@@ -16,9 +16,8 @@ class PlaneCounter {
     } else {
       Split(rows, 0);
     }
-    uint32_t* table = static_cast<uint32_t*>(scratch_.table);
-    Sift(table, seen_ * shape_.states, cells);
-    Sift(static_cast<uint32_t*>(scratch_.totals), seen_, totals);
+    Drain(static_cast<uint32_t*>(scratch_.table), seen_ * shape_.states, cells);
+    Append(static_cast<uint32_t*>(scratch_.totals), seen_, totals);
   }
 
  private:

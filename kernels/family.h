@@ -23,20 +23,41 @@ struct Data {
   const uint64_t* planes;
   const uint64_t* mask_planes;
   const uint64_t* shifts;
+  const uint64_t* tiles;
+  const int32_t* lanes;
+  double total, ess;
+  Formula formula;
+  size_t unshifted_words;  // The leading words, whose rows count once.
 };
 
 struct Family {
   int32_t child;
   const uint32_t* parents;
-  Formula formula;
-  double ess;
+  double* score;
+};
+
+// The occupied cells of a table, in any order.
+template <typename Count>
+struct Tally {
+  Count* counts;
+  size_t size = 0;
+};
+
+// A score's term for each small count, under one prior.
+constexpr size_t kSmallCounts = 64, kTermTables = 512;
+struct TermTable {
+  double prior, total, log_prior, at_one, rounder;
+  double terms[kSmallCounts + 1];
 };
 
 // A dense table may have this many cells per row of data, which bounds memory by the rows.
-constexpr size_t kCellsPerRow = 16;
+constexpr size_t kCellsPerRow = 8;
 // Bit planes take no larger table. Its parents, of two states or more, number under kPlaneDepth.
 constexpr size_t kPlaneCells = 2048;
 constexpr size_t kPlaneDepth = 12;
+// A tile holds this many states of a row. Extensions are counted together up to kBaseCells.
+constexpr size_t kTileLanes = 64;
+constexpr size_t kBaseCells = 1 << 16;
 // Vector loads and stores may run this many elements past the end of an array.
 constexpr size_t kSlack = 64;
 
@@ -54,21 +75,27 @@ struct Scratch {
   void* masked_weights;
   void* table;  // All zero between families.
   void* totals;
-  void* large_cells;
-  void* large_totals;
+  void* occupied_cells;
+  void* occupied_totals;
+  uint32_t* base;
+  uint32_t* tile_cells;
+  uint32_t* tile_totals;
+  TermTable* term_tables;
 };
 
-using Kernel = double(const Data&, const Family&, const Scratch&);
+// Scores families. If `related`, they share a child, and each adds at most one parent to the set
+// that the first two have in common.
+using Kernel = void(const Data&, const Family*, size_t count, bool related, const Scratch&);
 
 namespace portable {
-Kernel ScoreFamily;
+Kernel ScoreFamilies;
 }
 #if defined(__x86_64__)
 namespace avx2 {
-Kernel ScoreFamily;
+Kernel ScoreFamilies;
 }
 namespace avx512 {
-Kernel ScoreFamily;
+Kernel ScoreFamilies;
 }
 #endif
 

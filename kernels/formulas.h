@@ -1,117 +1,105 @@
-// From tallies to a score, eight logarithms at a time.
-typedef double Doubles __attribute__((vector_size(64)));
-typedef uint64_t Words __attribute__((vector_size(64)));
-typedef uint32_t Wholes __attribute__((vector_size(32)));
-constexpr size_t kLanes = 8;
+// From tallies to a score.
 
-// For positive, normal x. With x = 2^e m and m near 1, log m = 2 atanh((m - 1) / (m + 1)).
-inline Doubles Log(Doubles x) {
-  constexpr uint64_t kOne = 0x3FF0000000000000, kRootHalf = 0x3FE6A09E667F3BCD;
-  constexpr uint64_t kTwoTo52 = 0x4330000000000000;
-  const Words biased = ((Words)x + (kOne - kRootHalf)) >> 52;
-  const Doubles m = (Doubles)((Words)x - (biased << 52) + kOne);
-  const Doubles exponent = (Doubles)(biased | kTwoTo52) - (0x1p52 + 1023);
-  const Doubles s = (m - 1) / (m + 1), square = s * s;
-  Doubles series = square * (1.0 / 21) + 1.0 / 19;
-#pragma GCC unroll 9
-  for (int odd = 17; odd > 0; odd -= 2) series = series * square + 1.0 / odd;
-  return exponent * 0.6931471805599453 + 2 * s * series;
+// Stands for the likelihood scores where a prior is expected.
+constexpr double kNoPrior = -1;
+
+// n log n, or lgamma(prior + n) - lgamma(prior + 1), which survives a prior that underflows.
+// Both are 0 for a count of 1. One copy of the code serves every caller, so that all round alike.
+__attribute__((noinline)) inline Doubles Terms(const TermTable& table, Doubles counts) {
+  const Doubles terms =
+      table.prior == kNoPrior ? counts * Log(counts) : LogGamma(counts + table.prior) - table.at_one;
+  return terms + table.rounder - table.rounder;
 }
 
-// Stirling's series at x + 10, where it is exact to double precision, stepped back down to x.
-inline Doubles LogGamma(Doubles x) {
-  const Doubles pairs = x * (x + 9);  // (x + i)(x + 9 - i) = pairs + i (9 - i)
-  const Doubles steps = pairs * (pairs + 8) * ((pairs + 14) * (pairs + 18)) * (pairs + 20);
-  const Doubles z = x + 10, inverse = 1 / z, square = inverse * inverse;
-  Doubles series = square * (-691.0 / 360360) + 1.0 / 1188;
-  series = series * square - 1.0 / 1680;
-  series = series * square + 1.0 / 1260;
-  series = series * square - 1.0 / 360;
-  series = series * square + 1.0 / 12;
-  return (z - 0.5) * Log(z) - z + 0.9189385332046728 + series * inverse - Log(steps);
+// Few priors occur, since they follow from the numbers of states.
+inline const TermTable& TableFor(const Data& data, double prior, const Scratch& scratch) {
+  uint64_t bits;
+  std::memcpy(&bits, &prior, sizeof bits);
+  TermTable& table = scratch.term_tables[((bits ^ bits >> 32) * 0x9E3779B97F4A7C15 >> 40) % kTermTables];
+  const double total = data.repeats ? data.total : -1;
+  if (table.prior == prior && table.total == total) return table;
+  table = {prior, total, prior > 0 ? std::log(prior) : 0};
+  if (prior != kNoPrior) table.at_one = Terms(table, Doubles{} + 1)[0];
+  if (!data.repeats) return table;
+  // Terms on a common grid add up exactly, so the way of counting cannot change a score.
+  table.rounder = std::ldexp(1.0, std::ilogb(total * std::log(total + std::fabs(prior) + 2)) + 1);
+  for (size_t first = 1; first < kSmallCounts; first += kLanes) {
+    Doubles counts;
+    for (size_t lane = 0; lane < kLanes; ++lane) counts[lane] = first + lane;
+    const Doubles terms = Terms(table, counts);
+    std::memcpy(table.terms + first, &terms, sizeof terms);
+  }
+  table.terms[kSmallCounts] = 0;
+  return table;
 }
 
-inline Doubles LoadCounts(const double* counts) {
-  Doubles some;
-  std::memcpy(&some, counts, sizeof some);
-  return some;
-}
-
-inline Doubles LoadCounts(const uint32_t* counts) {
-  Wholes some;
-  std::memcpy(&some, counts, sizeof some);
-  return __builtin_convertvector(some, Doubles);
-}
-
-// Fills the last vector with ones, which add nothing to either sum, and says how many it took.
+// Overwrites the tally's counts.
 template <typename Count>
-inline size_t PadWithOnes(const Tally<Count>& tally) {
-  for (size_t lane = 0; lane < kLanes; ++lane) tally.large[tally.larges + lane] = 1;
-  return -tally.larges % kLanes;
-}
-
-inline double Sum(Doubles lanes) {
-  double sum = 0;
+inline double SumTerms(const TermTable& table, const Tally<Count>& tally) {
+  Count* counts = tally.counts;
+  size_t large = tally.size;
+  double sums[4] = {};
+  if constexpr (std::is_integral_v<Count>) {
+    for (size_t i = 0; i < 4; ++i) counts[tally.size + i] = 1;
+    large = 0;
+    for (size_t i = 0; i < tally.size; i += 4) {
+      for (size_t lane = 0; lane < 4; ++lane) {
+        const size_t count = counts[i + lane];
+        sums[lane] += table.terms[count < kSmallCounts ? count : kSmallCounts];
+        counts[large] = count;
+        large += count >= kSmallCounts;
+      }
+    }
+  }
+  for (size_t lane = 0; lane < kLanes; ++lane) counts[large + lane] = 1;
+  Doubles lanes = {};
+  for (size_t i = 0; i < large; i += kLanes) {
+    Doubles some;
+    for (size_t lane = 0; lane < kLanes; ++lane) some[lane] = counts[i + lane];
+    lanes += Terms(table, some);
+  }
+  double sum = sums[0] + sums[1] + sums[2] + sums[3];
   for (size_t lane = 0; lane < kLanes; ++lane) sum += lanes[lane];
   return sum;
 }
 
-// The sum of lgamma(prior + n) - lgamma(prior), in a form that survives a prior that underflows.
-template <typename Count>
-inline double SumLogRising(const Tally<Count>& tally, double log_prior) {
-  const double prior = std::exp(log_prior);
-  const Doubles at_one = LogGamma(Doubles{} + (prior + 1));
-  PadWithOnes(tally);
-  Doubles sum = {};
-  for (size_t i = 0; i < tally.larges; i += kLanes) {
-    sum += LogGamma(LoadCounts(tally.large + i) + prior) - at_one;
-  }
-  return Sum(sum) + tally.Occupied() * log_prior + (tally.twos ? tally.twos * std::log1p(prior) : 0);
+// The sum over a tally of lgamma(prior + n) - lgamma(prior), where the prior is `mass` divided
+// among `parts`. Those may be too many for a double, so `log_parts` gives their logarithm.
+template <typename Count, typename LogParts>
+inline double SumLogRising(const Data& data, const Tally<Count>& tally, double mass, double parts,
+                           LogParts log_parts, const Scratch& scratch) {
+  const double prior = mass / parts > 1e-290 ? mass / parts : 0;
+  const TermTable& table = TableFor(data, prior, scratch);
+  const double log_prior = prior > 0 ? table.log_prior : std::log(mass) - log_parts();
+  return SumTerms(table, tally) + tally.size * log_prior;
 }
 
-// The sum of n log n. Adds the counts themselves to `total`.
 template <typename Count>
-inline double SumEntropy(const Tally<Count>& tally, double& total) {
-  const size_t padding = PadWithOnes(tally);
-  Doubles sum = {}, weight = {};
-  for (size_t i = 0; i < tally.larges; i += kLanes) {
-    const Doubles counts = LoadCounts(tally.large + i);
-    sum += counts * Log(counts);
-    weight += counts;
-  }
-  total += Sum(weight) - padding + tally.ones + 2.0 * tally.twos;
-  return Sum(sum) + tally.twos * (2 * 0.6931471805599453);
-}
-
-// A family's table: its parents of two states or more, and its size.
-struct Shape {
-  const int32_t* parents;
-  size_t count, states;
-  double configurations, log_configurations;  // The first can be infinite.
-};
-
-template <typename Count>
-inline double Evaluate(const Family& family, const Shape& shape, const Tally<Count>& cells,
-                       const Tally<Count>& totals) {
-  if (totals.Occupied() == 0 && family.formula <= Formula::kBds) return 0;
-  const double log_states = std::log(double(shape.states));
-  double log_prior = log_states;
-  switch (family.formula) {
-    case Formula::kBic:
-    case Formula::kAic: {
-      double unused = 0, total = 0;
-      const double fit = SumEntropy(cells, unused) - SumEntropy(totals, total);
-      const double price = family.formula == Formula::kAic ? 1 : total > 1 ? std::log(total) / 2 : 0;
-      return price > 0 ? fit - price * (shape.states - 1) * shape.configurations : fit;
+__attribute__((noinline)) inline double Evaluate(const Data& data, const Shape& shape,
+                                                 const Tally<Count>& cells,
+                                                 const Tally<Count>& totals, const Scratch& scratch) {
+  if (data.formula == Formula::kBic || data.formula == Formula::kAic) {
+    double total = data.total;
+    if (data.masks) {
+      total = 0;
+      for (size_t i = 0; i < totals.size; ++i) total += totals.counts[i];
     }
-    case Formula::kBdeu:
-      log_prior = std::log(family.ess) - shape.log_configurations;
-      break;
-    case Formula::kBds:
-      log_prior = std::log(family.ess / totals.Occupied());
-      break;
-    case Formula::kK2:
-      break;
+    const TermTable& table = TableFor(data, kNoPrior, scratch);
+    const double fit = SumTerms(table, cells) - SumTerms(table, totals);
+    const double price = data.formula == Formula::kAic ? 1 : total > 1 ? std::log(total) / 2 : 0;
+    return price > 0 ? fit - price * (shape.states - 1) * shape.configurations : fit;
   }
-  return SumLogRising(cells, log_prior - log_states) - SumLogRising(totals, log_prior);
+  if (totals.size == 0) return 0;
+  const bool is_bdeu = data.formula == Formula::kBdeu, is_k2 = data.formula == Formula::kK2;
+  const double mass = is_k2 ? shape.states : data.ess;
+  const double parts = is_bdeu ? shape.configurations : is_k2 ? 1 : totals.size;
+  auto log_parts = [&] {
+    if (!is_bdeu) return std::log(parts);
+    double sum = 0;
+    for (size_t i = 0; i < shape.count; ++i) sum += std::log(double(data.arities[shape.parents[i]]));
+    return sum;
+  };
+  auto log_cells = [&] { return log_parts() + std::log(double(shape.states)); };
+  return SumLogRising(data, cells, mass, parts * shape.states, log_cells, scratch) -
+         SumLogRising(data, totals, mass, parts, log_parts, scratch);
 }

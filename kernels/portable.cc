@@ -7,6 +7,7 @@ constexpr double kCyclesPerWord = 5;  // Without a popcount instruction.
 #else
 constexpr double kCyclesPerWord = 1;
 #endif
-#include "primitives.h"
-#include "score_family.h"
+constexpr size_t kVectorBytes = 16;
+#include "primitives_portable.h"
+#include "score_families.h"
 }  // namespace jaxbn::portable

@@ -1,5 +1,4 @@
-// The loops of primitives.h, 512 rows at a time. A plane is a whole number of vectors long.
-#include "tally.h"
+// The loops of primitives_portable.h, 512 rows at a time. A plane is a whole number of vectors long.
 
 inline __m512i Load(const void* source) { return _mm512_loadu_si512(source); }
 
@@ -34,21 +33,14 @@ inline void CountStates(const Data& data, const uint64_t* a, const uint64_t* b,
   _mm_storeu_si128(reinterpret_cast<__m128i*>(counts), all);
 }
 
-inline void Sift(uint32_t* counts, size_t size, Tally<uint32_t>& tally) {
-  const __m512i one = _mm512_set1_epi32(1), two = _mm512_set1_epi32(2);
-  size_t larges = tally.larges, ones = 0, twos = 0;
-  uint32_t* const kept = tally.large;
+inline void Append(const uint32_t* counts, size_t size, Tally<uint32_t>& tally) {
+  uint32_t* end = tally.counts + tally.size;
   for (size_t i = 0; i < size; i += 16) {
+    const __m512i some = Load(counts + i);
     const __mmask16 inside = size - i >= 16 ? 0xFFFF : (1u << (size - i)) - 1;
-    const __m512i some = _mm512_maskz_loadu_epi32(inside, counts + i);
-    _mm512_mask_storeu_epi32(counts + i, inside, _mm512_setzero_si512());
-    const __mmask16 large = _mm512_cmpgt_epu32_mask(some, two);
-    _mm512_storeu_si512(kept + larges, _mm512_mask_compress_epi32(some, large, some));
-    larges += __builtin_popcount(large);
-    ones += __builtin_popcount(_mm512_cmpeq_epi32_mask(some, one));
-    twos += __builtin_popcount(_mm512_cmpeq_epi32_mask(some, two));
+    const __mmask16 occupied = _mm512_test_epi32_mask(some, some) & inside;
+    _mm512_storeu_si512(end, _mm512_mask_compress_epi32(some, occupied, some));
+    end += __builtin_popcount(occupied);
   }
-  tally.larges = larges;
-  tally.ones += ones;
-  tally.twos += twos;
+  tally.size = end - tally.counts;
 }

@@ -47,8 +47,12 @@ class Workspace {
     take(scratch_.masked_weights, rows_, sizeof(double));
     take(scratch_.table, std::max(kCellsPerRow * rows_, kPlaneCells), sizeof(double));
     take(scratch_.totals, kPlaneCells, sizeof(double));
-    take(scratch_.large_cells, rows_, sizeof(double));
-    take(scratch_.large_totals, rows_, sizeof(double));
+    take(scratch_.occupied_cells, rows_, sizeof(double));
+    take(scratch_.occupied_totals, rows_, sizeof(double));
+    take(scratch_.base, nodes_ / 32 + 1, sizeof(uint32_t));
+    take(scratch_.tile_cells, std::min(rows_, kBaseCells) * kTileLanes, sizeof(uint32_t));
+    take(scratch_.tile_totals, std::min(rows_, kBaseCells) * kTileLanes, sizeof(uint32_t));
+    take(scratch_.term_tables, kTermTables, sizeof(TermTable));
     return next;
   }
 

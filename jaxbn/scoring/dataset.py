@@ -33,8 +33,11 @@ class Dataset(Pytree):
     _planes: UInt64[Array, "*batch nodes plane_states plane_words"]
     _mask_planes: UInt64[Array, "*batch masked plane_words"]
     _shifts: UInt64[Array, "*batch plane_words"]
-    # How many rows and plane words precede the padding, and the sum of the weights.
-    _extent: Int32[Array, "*batch 2"]
+    # One-hot codes again, 64 states to a word, and the lane of each variable's first state.
+    _tiles: UInt64[Array, "*batch tiles whole_rows"]
+    _lanes: Int32[Array, "*batch nodes"]
+    # How many rows and plane words precede the padding, and how many words have no shift.
+    _extent: Int32[Array, "*batch 3"]
     _total: Float64[Array, "*batch"]
 
     @property
@@ -121,7 +124,7 @@ def _with_masks(data: Dataset) -> Dataset:
 
 
 def _without_planes(data: Dataset) -> Dataset:
-    fields = ("_repeats", "_planes", "_mask_planes", "_shifts")
+    fields = ("_repeats", "_planes", "_mask_planes", "_shifts", "_tiles")
     return data.replace(**{name: getattr(data, name)[..., :0] for name in fields})
 
 

@@ -36,6 +36,7 @@ def host_arrays(
     roomy = _whole_vectors(rows // 64 + rows.bit_length())
     words = 0 if not whole else roomy if used_words <= roomy else bucket(used_words * 64) // 64
     words = _whole_vectors(words)
+    lanes = _assign_lanes(arities)
     return (
         _padded(columns, rows),
         _padded(weights, rows),
@@ -44,7 +45,9 @@ def host_arrays(
         _padded(_one_hot_planes(columns, arities, sources), words),
         _padded(_pack_rows(masks.take(sources, axis=1)), words),
         _padded(shifts, words),
-        np.array([len(kept), used_words], np.int32),
+        _padded(_one_hot_tiles(columns[:, : len(repeats)], lanes), rows * whole),
+        lanes,
+        np.array([len(kept), used_words, (shifts == 0).sum()], np.int32),
         np.array(weights.sum()),
     )
 
@@ -94,6 +97,32 @@ def _one_hot_planes(
     listed = columns.take(sources, axis=1)
     listed[:, sources < 0] = states
     return np.stack([_pack_rows(listed == state) for state in range(states)], axis=1)
+
+
+def _assign_lanes(arities: Int32[np.ndarray, " nodes"]) -> Int32[np.ndarray, " nodes"]:
+    """Pack the variables' states into tiles of 64 lanes, splitting none. -1 if one cannot be."""
+    lanes, free = np.full(len(arities), -1, np.int32), 0
+    for variable in np.flatnonzero((arities > 1) & (arities <= 64)):
+        if free % 64 + arities[variable] > 64:
+            free += -free % 64
+        lanes[variable] = free
+        free += arities[variable]
+    return lanes
+
+
+def _one_hot_tiles(
+    columns: UInt16[np.ndarray, "nodes rows"], lanes: Int32[np.ndarray, " nodes"]
+) -> UInt64[np.ndarray, "tiles rows"]:
+    # Room for four states a variable, so that the shape seldom depends on the numbers of states.
+    needed = max(int(lanes.max()) // 64, (len(lanes) - 1) // 15)
+    tiles = np.zeros((1 << needed.bit_length(), columns.shape[1]), np.uint64)
+    # Lane j is bit j // 8 of byte j % 8, which the kernel spreads over a vector in one step.
+    lane = np.arange(64, dtype=np.uint64)
+    bits = np.uint64(1) << (lane % 8 * 8 + lane // 8)
+    for variable in np.flatnonzero(lanes >= 0):
+        tile, first = divmod(lanes[variable], 64)
+        tiles[tile] |= bits[first:][columns[variable]]
+    return tiles
 
 
 def _pack_rows(flags: Bool[np.ndarray, "nodes bits"]) -> UInt64[np.ndarray, "nodes words"]:

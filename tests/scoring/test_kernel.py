@@ -99,6 +99,7 @@ from tests.scoring.test_kernel import *
 for seed in range(20):
     weighting = ["none", "whole", "large", "real"][seed % 4]
     check_case("native", SCORE_NAMES[seed % 5], 1.0, seed + seed // 5, 1000, weighting, seed < 8)
+    check_extensions(SCORE_NAMES[seed % 4], seed, weighting, seed < 8)
 print(instruction_set())
 """
     environment = os.environ | {"JAXBN_INSTRUCTIONS": instructions}
@@ -205,3 +206,32 @@ def test_float32_is_refused():
         problem = Problem(Dataset.from_codes([[0, 1]]))
     with pytest.raises(JaxbnError, match="enable_x64"):
         problem.graph_scores(jnp.zeros((2, 1), jnp.uint32))
+
+
+def check_extensions(name, seed, weighting, masked):
+    """The kernel counts a base's extensions together, and must get the very same scores."""
+    codes, arities, weights, left_out, _, _ = random_case(seed * 5 + 1, 1500, weighting, masked)
+    rng = np.random.default_rng(seed)
+    child, *base = rng.choice(np.flatnonzero(arities < 20), 1 + seed % 5, replace=False)
+    members = np.eye(NODES, dtype=bool) | np.isin(np.arange(NODES), base)
+    members[:, child] = False
+    with jax.enable_x64():
+        data = Dataset.from_codes(codes, arities, weights=weights, intervened=left_out)
+        sets = pack_on_host(members)
+        together = scores_of(data, Score(name), child, sets, backend="native")
+        alone = [scores_of(data, Score(name), child, one, backend="native") for one in sets]
+    np.testing.assert_array_equal(together, alone)
+    parents = members[-1].nonzero()[0]
+    expected = oracle.family_score(codes, arities, child, parents, name, 1.0, weights, left_out)
+    assert np.asarray(together)[-1] == pytest.approx(expected, rel=1e-9)
+
+
+@needs_native
+@given(
+    name=st.sampled_from(SCORE_NAMES),
+    seed=st.integers(0, 10_000),
+    weighting=st.sampled_from(["none", "whole", "large"]),
+    masked=st.booleans(),
+)
+def test_extensions_counted_together_score_as_alone(name, seed, weighting, masked):
+    check_extensions(name, seed, weighting, masked)

@@ -1,5 +1,4 @@
 // The innermost loops in plain C++.
-#include "tally.h"
 
 // Writes the rows that are in both sets, and says whether there are any.
 inline bool Intersect(const uint64_t* a, const uint64_t* b, size_t words, uint64_t* both) {
@@ -21,4 +20,14 @@ inline void CountStates(const Data& data, const uint64_t* a, const uint64_t* b,
     }
   }
   for (int state = 0; state < kStates; ++state) counts[state] = sums[state];
+}
+
+// Adds the counts that are not zero to a tally, with no branch to mispredict.
+inline void Append(const uint32_t* counts, size_t size, Tally<uint32_t>& tally) {
+  size_t kept = tally.size;
+  for (size_t i = 0; i < size; ++i) {
+    tally.counts[kept] = counts[i];
+    kept += counts[i] != 0;
+  }
+  tally.size = kept;
 }
