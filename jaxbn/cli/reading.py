@@ -1,13 +1,10 @@
 """The flags that say how to read a table, shared by every command that takes one."""
 
-import functools
-import inspect
 from collections.abc import Callable
-from typing import Annotated, Any, cast
+from typing import Any
 
-import typer
-
-from jaxbn.data.options import EVERY_COLUMN, ReadOptions
+from jaxbn.cli.flags import with_flags
+from jaxbn.data.options import EVERY_COLUMN
 from jaxbn.errors import JaxbnError
 
 _FILE, _COLUMNS, _ROWS = "Reading the file", "Reading the columns", "Gaps, weights and experiments"
@@ -65,32 +62,7 @@ def with_reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
     A flag that the command declares itself, such as `target`, stays its own.
     """
-    signature = inspect.signature(command, eval_str=True)
-    own = [each for each in signature.parameters.values() if each.name != "reading"]
-    added = [_parameter(name) for name in _FLAGS if name not in signature.parameters]
-
-    @functools.wraps(command)
-    def wrapper(*arguments: Any, **keywords: Any) -> Any:
-        flags = {each.name: keywords.pop(each.name, None) for each in added}
-        given = {name: _parsed(name, value) for name, value in flags.items() if value is not None}
-        return command(*arguments, reading=cast(ReadOptions, given), **keywords)
-
-    wrapper.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
-    wrapper.__annotations__ = {each.name: each.annotation for each in own + added}
-    return wrapper
-
-
-def _parameter(name: str) -> inspect.Parameter:
-    kind, flag, placeholder, panel, text = _FLAGS[name]
-    option = typer.Option(
-        flag, metavar=placeholder, help=text, rich_help_panel=panel, show_default=False
-    )
-    return inspect.Parameter(
-        name,
-        inspect.Parameter.KEYWORD_ONLY,
-        default=None,
-        annotation=Annotated[kind | None, option],
-    )
+    return with_flags(command, "reading", _FLAGS, _parsed)
 
 
 def _parsed(name: str, value: Any) -> Any:

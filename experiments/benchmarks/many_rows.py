@@ -1,0 +1,83 @@
+"""Time and memory of learning alarm from a CSV of 100,000 rows and of 1,000,000.
+
+Each size runs in a process of its own, which learns twice: the second call compiles nothing.
+"""
+
+import argparse
+import math
+import multiprocessing
+import resource
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from scipy.special import gammaln
+
+import jaxbn
+from experiments.support import publish, timed
+from jaxbn.data.reading import read_table
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, nargs="+", default=[100_000, 1_000_000])
+    measured = []
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "alarm.csv"
+        for rows in parser.parse_args().rows:
+            # A child inherits its parent's peak memory, so the parent never holds the rows.
+            _in_new_process(_write_sample, path, rows)
+            run = _in_new_process(_learn, path)
+            error = abs(run["bdeu"] - _in_new_process(_plain_bdeu, path, run.pop("arcs")))
+            measured.append({"rows": rows, **run, "score_error": float(f"{error:.1e}")})
+    table = pd.DataFrame(measured)
+    for call in ("first", "second"):
+        seconds = table[f"{call}_call_seconds"]
+        table[f"{call}_call_ratio"] = (seconds / seconds[0]).round(2)
+    publish("many_rows", table)
+
+
+def _in_new_process(work: Callable[..., Any], *arguments: Any) -> Any:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(work, *arguments).result()
+
+
+def _write_sample(path: Path, rows: int) -> None:
+    jaxbn.example_network("alarm").sample(rows, seed=0).to_csv(path, index=False)
+
+
+def _learn(path: Path) -> dict[str, Any]:
+    result, first = timed(lambda: jaxbn.learn(path))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    return {
+        "first_call_seconds": round(first, 2),
+        "second_call_seconds": round(timed(lambda: jaxbn.learn(path))[1], 2),
+        "reading_seconds": round(timed(lambda: read_table(path))[1], 2),
+        "peak_gb": round(peak / 1e9, 2),
+        "bdeu": result.score,
+        "arcs": list(result.arcs),
+    }
+
+
+def _plain_bdeu(path: Path, arcs: list[tuple[str, str]]) -> float:
+    """BDeu at ESS 1 from pandas' counts, sharing no code with jaxbn."""
+    frame = pd.read_csv(path, dtype="category")
+    terms = []
+    for child in frame:
+        parents = [parent for parent, head in arcs if head == child]
+        per_row = 1 / math.prod(frame[parent].nunique() for parent in parents)
+        per_cell = per_row / frame[child].nunique()
+        cells = frame.groupby([*parents, child], observed=True).size()
+        totals = cells.groupby(parents, observed=True).sum() if parents else pd.Series(len(frame))
+        terms += [
+            *(gammaln(cells + per_cell) - gammaln(per_cell)),
+            *(gammaln(per_row) - gammaln(totals + per_row)),
+        ]
+    return math.fsum(terms)
+
+
+if __name__ == "__main__":
+    main()
