@@ -7,15 +7,30 @@ from jaxbn.pytree import static
 from jaxbn.scoring.bitsets import pack, unpack
 from jaxbn.scoring.dataset import Dataset, stack
 from jaxbn.scoring.formulas import Counts, Score
+from jaxbn.search.bfo import Bfo
+from jaxbn.search.comma import Comma
 from jaxbn.search.constraints import Constraints
+from jaxbn.search.debn import Debn
+from jaxbn.search.islands import Islands
+from jaxbn.search.k2ga import K2ga
+from jaxbn.search.order.search import Order
+from jaxbn.search.population import Population, PopulationAlgorithm
 from jaxbn.search.problem import Problem
 from jaxbn.search.protocol import Algorithm, State, run
 
 __all__ = [
     "Algorithm",
+    "Bfo",
+    "Comma",
     "Constraints",
     "Counts",
     "Dataset",
+    "Debn",
+    "Islands",
+    "K2ga",
+    "Order",
+    "Population",
+    "PopulationAlgorithm",
     "Problem",
     "Score",
     "State",

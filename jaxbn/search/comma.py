@@ -1,0 +1,78 @@
+"""COMMA: competing mutating agents (Regnier-Coudert and McCall, 2012)."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, ArrayLike, Float, Int, PRNGKeyArray, Shaped
+
+from jaxbn.algebra.draws import integers
+from jaxbn.algebra.variation import distance_mutation
+from jaxbn.errors import JaxbnError
+from jaxbn.pytree import check_count, check_rate, static
+from jaxbn.search.greedy_k2 import OrderAlgorithm, Ordering
+from jaxbn.search.population import Population, choose, standings
+from jaxbn.search.problem import Problem
+
+# The paper's four roles are held by 2, 2, 3 and 3 of ten agents.
+_ROLE_OF_TENTH = np.repeat(range(4), (2, 2, 3, 3))
+
+
+class Comma(OrderAlgorithm):
+    """The lower an agent stands, the further it mutates and the likelier it takes a worse order.
+
+    `distances` and `degradation` list values from the best standing to the worst: one for all,
+    one for each agent, or one for each of the paper's four roles. The default distances are 1,
+    n/6, n/3 and n/2.
+    """
+
+    _: KW_ONLY
+    population: int = static(default=10)
+    distances: Sequence[int] | Int[ArrayLike, "..."] | None = None
+    degradation: Sequence[float] | Float[ArrayLike, "..."] = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for distance in _listed("distances", self.distances, self.population):
+            check_count("each distance", distance, 1)
+        for chance in _listed("degradation", self.degradation, self.population):
+            check_rate("degradation", chance, most=1)
+
+    def propose(self, key: PRNGKeyArray, problem: Problem, population: Population) -> Ordering:
+        key_distance, key_swap = jax.random.split(key)
+        nodes, distances = problem.nodes, self.distances
+        if distances is None:
+            distances = (1, -(-nodes // 6), -(-nodes // 3), max(1, nodes // 2))
+        reach = jnp.minimum(self._by_standing(distances, population), nodes - 1)
+        orders = jax.vmap(distance_mutation)(
+            jax.random.split(key_swap, self.population),
+            population.members.order,
+            1 + integers(key_distance, reach),
+        )
+        return population.members._replace(order=orders)
+
+    def update(self, key: PRNGKeyArray, population: Population, trials: Population) -> Population:
+        chance = self._by_standing(self.degradation, population)
+        lucky = jax.random.uniform(key, chance.shape, jnp.float64) < chance
+        accepted = (trials.scores > population.scores) | lucky & (trials.scores > -jnp.inf)
+        return choose(accepted, trials, population)
+
+    def _by_standing(self, values: Any, population: Population) -> Shaped[Array, " agents"]:
+        table = jnp.atleast_1d(jnp.asarray(values))
+        if len(table) == 4 != self.population:
+            table = table[_ROLE_OF_TENTH[10 * np.arange(self.population) // self.population]]
+        return jnp.broadcast_to(table, self.population)[standings(population.scores)]
+
+
+def _listed(name: str, values: Any, agents: int) -> list[Any]:
+    """The plain numbers to check. Arrays pass, since they may be traced or batched."""
+    if not isinstance(values, Sequence) or isinstance(values, str):
+        values = [values]
+    if len(values) not in (1, 4, agents):
+        raise JaxbnError(
+            f"{name} has {len(values)} values. Give 1, 4 or one for each of the {agents} agents."
+        )
+    return [value for value in values if not isinstance(value, jax.Array | np.ndarray | None)]

@@ -1,0 +1,149 @@
+"""DEBN: algebraic differential evolution (Baioletti, Milani and Santucci, 2018)."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Float, Float64, Int32, PRNGKeyArray, UInt32
+
+from jaxbn.algebra.bitstrings import random_subset
+from jaxbn.algebra.draws import distinct_integers
+from jaxbn.algebra.permutations import DECOMPOSITIONS, Decomposition
+from jaxbn.algebra.product import Genome, Genomes
+from jaxbn.algebra.variation import binomial_crossover, cycle_crossover
+from jaxbn.errors import JaxbnError
+from jaxbn.pytree import check_count, check_rate, static
+from jaxbn.scoring import bitsets
+from jaxbn.search.population import Population, PopulationAlgorithm, take
+from jaxbn.search.problem import Problem
+
+Rate = Float[ArrayLike, "*batch"]
+Span = Rate | tuple[Rate, Rate]
+
+GENERATORS = ("additive", "multiplicative")
+
+
+class Individual(NamedTuple):
+    genome: Genome
+    rates: Float64[Array, "*batch 3"]
+    """Its own F, CR and pm."""
+
+
+def rand_one(
+    key: PRNGKeyArray, group: Genomes, base: Genome, plus: Genome, minus: Genome, scale: Rate
+) -> Genome:
+    """Differential mutation (equation 7), from a base that is already pre-mutated."""
+    return group.add(base, group.scale(key, scale, group.subtract(plus, minus)))
+
+
+class Debn(PopulationAlgorithm):
+    """DEBN+ by default; `generators="multiplicative"` gives DEBNx.
+
+    `scale` (F), `crossover` (CR) and `pre_mutation` (pm) are each a fixed number or a range.
+    A trial draws each afresh from its range with probability `adaptation`.
+    """
+
+    _: KW_ONLY
+    scale: Span = (0.1, 1.0)
+    crossover: Span = (0.0, 1.0)
+    pre_mutation: Span = (0.1, 0.3)
+    adaptation: Rate = 0.1
+    generators: str = static(default="additive")
+    decomposition: str | Decomposition = static(default="parallel")
+    mutate: Callable[..., Genome] = static(default=rand_one)
+    cross_orders: Callable[..., Array] = static(default=cycle_crossover)
+    cross_bits: Callable[..., Array] = static(default=binomial_crossover)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        # A target and its three donors all differ.
+        check_count("population", self.population, 4)
+        check_rate("adaptation", self.adaptation, most=1)
+        for name, most in (("scale", 1), ("crossover", 1), ("pre_mutation", 0.99)):
+            for end in _ends(name, getattr(self, name)):
+                check_rate(name, end, most=most)
+        if self.generators not in GENERATORS:
+            raise JaxbnError(
+                f"unknown generators {self.generators!r}. Choose {' or '.join(GENERATORS)}."
+            )
+        if not callable(self.decomposition) and self.decomposition not in DECOMPOSITIONS:
+            raise JaxbnError(
+                f"unknown decomposition {self.decomposition!r}. "
+                f"Choose {' or '.join(DECOMPOSITIONS)}, or give a function."
+            )
+
+    def spawn(self, key: PRNGKeyArray, problem: Problem) -> Individual:
+        key_genome, key_limit, key_rates = jax.random.split(key, 3)
+        genome = self._group(problem).random(key_genome)
+        return Individual(self._limit(key_limit, problem, genome), self._draw_rates(key_rates))
+
+    def propose(self, key: PRNGKeyArray, problem: Problem, population: Population) -> Individual:
+        keys_donors, keys_trial = jax.random.split(key, (2, self.population))
+        others = jax.vmap(lambda key: distinct_integers(key, 3, self.population - 1))(keys_donors)
+        others += others >= jnp.arange(self.population)[:, None]
+        donors = take(population.members.genome, others)
+        return jax.vmap(self._trial, (0, None, 0, 0))(
+            keys_trial, problem, population.members, donors
+        )
+
+    def decode(self, problem: Problem, member: Individual) -> UInt32[Array, "nodes words"]:
+        return self._optional_parents(problem, member.genome) | problem.constraints.required
+
+    def orders(self, members: Individual) -> Int32[Array, "members nodes"]:
+        return members.genome.order
+
+    def _trial(
+        self, key: PRNGKeyArray, problem: Problem, target: Individual, donors: Genome
+    ) -> Individual:
+        key_rates, key_renew, key_noise, key_scale, key_order, key_bits, key_limit = (
+            jax.random.split(key, 7)
+        )
+        renew = jax.random.uniform(key_renew, (3,), jnp.float64) < self.adaptation
+        rates = jnp.where(renew, self._draw_rates(key_rates), target.rates)
+        scale, crossover, pre_mutation = rates
+        group = self._group(problem)
+        base, plus, minus = (take(donors, role) for role in range(3))
+        base = group.add(base, group.random_step(key_noise, pre_mutation))
+        mutant = self.mutate(key_scale, group, base, plus, minus, scale)
+        order, bits = target.genome
+        trial = Genome(
+            self.cross_orders(key_order, order, mutant.order),
+            self.cross_bits(key_bits, bits, mutant.bits, crossover, group.skeletons.size),
+        )
+        return Individual(self._limit(key_limit, problem, trial), rates)
+
+    def _draw_rates(self, key: PRNGKeyArray) -> Float64[Array, " 3"]:
+        spans = [
+            _ends(name, getattr(self, name)) for name in ("scale", "crossover", "pre_mutation")
+        ]
+        low, high = jnp.array(spans, jnp.float64).T
+        return low + (high - low) * jax.random.uniform(key, (3,), jnp.float64)
+
+    def _limit(self, key: PRNGKeyArray, problem: Problem, genome: Genome) -> Genome:
+        """Drop random parents beyond the limit, from the genome itself, so they cannot pile up."""
+        constraints = problem.constraints
+        if constraints.max_parents is None:
+            return genome
+        parents = self._optional_parents(problem, genome)
+        room = constraints.max_parents - bitsets.size(constraints.required)
+        kept = jax.vmap(random_subset)(jax.random.split(key, problem.nodes), parents, room)
+        return genome._replace(bits=genome.bits ^ self._group(problem).skeleton(parents ^ kept))
+
+    def _optional_parents(self, problem: Problem, genome: Genome) -> UInt32[Array, "nodes words"]:
+        candidates = problem.constraints.candidates(genome.order) & ~problem.constraints.required
+        return self._group(problem).neighbours(genome.bits) & candidates
+
+    def _group(self, problem: Problem) -> Genomes:
+        chosen = self.decomposition
+        decomposition = DECOMPOSITIONS[chosen] if isinstance(chosen, str) else chosen
+        return Genomes(problem.nodes, self.generators == "multiplicative", decomposition)
+
+
+def _ends(name: str, span: Any) -> tuple[Any, Any]:
+    if not isinstance(span, tuple | list):
+        return span, span
+    if len(span) != 2:
+        raise JaxbnError(f"{name} must be a number or a (low, high) pair, not {span!r}.")
+    return span[0], span[1]

@@ -1,0 +1,117 @@
+"""Searches that keep a population: propose, evaluate, update."""
+
+from dataclasses import KW_ONLY
+from typing import Any, NamedTuple, TypeVar
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float64, Int32, PRNGKeyArray, UInt32
+
+from jaxbn.algebra.keys import quick_key
+from jaxbn.algebra.permutations import ranks
+from jaxbn.pytree import check_count, static
+from jaxbn.search.problem import Problem
+from jaxbn.search.protocol import Algorithm, State
+
+Tree = TypeVar("Tree")
+
+
+class Population(NamedTuple):
+    members: Any
+    """Any pytree of arrays, with the members along the first axis."""
+    scores: Float64[Array, "*batch members"]
+    """Minus infinity for a member that the budget left unevaluated."""
+
+
+class PopulationAlgorithm(Algorithm):
+    """Subclass it with `spawn`, `propose` and `decode`. It keeps the budget and the best graph."""
+
+    _: KW_ONLY
+    population: int = static(default=50)
+    evaluations: int = static(default=100_000)
+    cache_slots: int = static(default=2**16)
+
+    def __post_init__(self) -> None:
+        check_count("population", self.population, 1)
+        check_count("evaluations", self.evaluations, 1)
+        check_count("cache_slots", self.cache_slots, 0)
+
+    @property
+    def offspring(self) -> int:
+        """How many candidates `propose` returns."""
+        return self.population
+
+    def spawn(self, key: PRNGKeyArray, problem: Problem) -> Any:
+        """One random member."""
+        raise NotImplementedError
+
+    def propose(self, key: PRNGKeyArray, problem: Problem, population: Population) -> Any:
+        """The members to evaluate next."""
+        raise NotImplementedError
+
+    def decode(self, problem: Problem, member: Any) -> UInt32[Array, "nodes words"]:
+        """One member's graph, which must be acyclic and obey the problem's constraints."""
+        raise NotImplementedError
+
+    def evaluate(
+        self, problem: Problem, state: State, members: Any, active: Bool[Array, " members"]
+    ) -> tuple[Population, State]:
+        """Score the active members, noting the cache, families and best graph in the state."""
+        graphs = jax.vmap(lambda member: self.decode(problem, member))(members)
+        families, cache, counted = problem.cached_family_scores(
+            state.cache, jnp.arange(problem.nodes), graphs, active[:, None]
+        )
+        scores = jnp.where(active, families.sum(1), -jnp.inf)
+        state = state._replace(cache=cache, families=state.families + counted)
+        return Population(members, scores), state.keep_best(graphs, scores)
+
+    def update(self, key: PRNGKeyArray, population: Population, trials: Population) -> Population:
+        """The next population. By default trial `i` replaces member `i` unless it is worse."""
+        return choose(trials.scores >= population.scores, trials, population)
+
+    def orders(self, members: Any) -> Int32[Array, "members nodes"] | None:
+        """The members' variable orders, if they have any, for measuring diversity."""
+        return None
+
+    def init(self, key: PRNGKeyArray, problem: Problem) -> State:
+        keys = jax.random.split(quick_key(key), self.population)
+        members = jax.vmap(lambda key: self.spawn(key, problem))(keys)
+        blank = State.blank(problem, self.cache_slots)
+        population, state = self._spend(problem, blank, members, self.population)
+        return state._replace(search=population)
+
+    def step(self, key: PRNGKeyArray, problem: Problem, state: State) -> State:
+        key_propose, key_update = jax.random.split(quick_key(key))
+        members = self.propose(key_propose, problem, state.search)
+        trials, spent = self._spend(problem, state, members, self.offspring)
+        updated = self.update(key_update, state.search, trials)
+        return spent._replace(search=choose(state.done, state.search, updated))
+
+    def steps(self, problem: Problem) -> int:
+        return max(0, -((self.population - self.evaluations) // self.offspring))
+
+    def _spend(
+        self, problem: Problem, state: State, members: Any, count: int
+    ) -> tuple[Population, State]:
+        active = jnp.arange(count) < self.evaluations - state.evaluations
+        population, state = self.evaluate(problem, state, members, active)
+        spent = jnp.minimum(state.evaluations + count, self.evaluations)
+        return population, state._replace(evaluations=spent, done=spent == self.evaluations)
+
+
+def choose(flags: Bool[Array, "..."], chosen: Tree, other: Tree) -> Tree:
+    """`jnp.where` over two pytrees, with the flags along their leading axes."""
+
+    def where(ours: Array, theirs: Array) -> Array:
+        return jnp.where(jnp.expand_dims(flags, range(flags.ndim, ours.ndim)), ours, theirs)
+
+    return jax.tree.map(where, chosen, other)
+
+
+def take(members: Tree, index: Any) -> Tree:
+    return jax.tree.map(lambda leaf: leaf[index], members)
+
+
+def standings(scores: Float64[Array, " members"]) -> Int32[Array, " members"]:
+    """Each member's place, 0 for the best. Of equal scores the earlier member stands higher."""
+    return ranks(-scores)
