@@ -1,17 +1,20 @@
 """What the commands that use a fitted network share: its arguments, and writing rows."""
 
 import sys
+import warnings
 from collections.abc import Hashable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jaxbn.errors import JaxbnError
+from jaxbn.data.options import ReadOptions
+from jaxbn.errors import JaxbnError, JaxbnWarning
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from jaxbn.data.table import Table
     from jaxbn.network.network import Network
 
 NetworkFile = Annotated[
@@ -56,6 +59,20 @@ def assigned_states(network: "Network", entries: Iterable[str] | None) -> dict[H
         if states.setdefault(name, state) != state:
             raise JaxbnError(f"{name!r} is given both {states[name]} and {state}. Keep one.")
     return states
+
+
+def read_quietly(file: str, reading: ReadOptions) -> "Table":
+    """For a command that prints the table's notes, which repeat its warnings."""
+    from jaxbn.data.reading import read_table
+
+    with warnings.catch_warnings(action="ignore", category=JaxbnWarning):
+        return read_table(file, **reading)
+
+
+def check_spared(file: str, destinations: Iterable[Path | None]) -> None:
+    for path in destinations:
+        if path is not None and path.resolve() == Path(file).resolve():
+            raise JaxbnError(f"writing {path} would overwrite the table. Choose another name.")
 
 
 def check_rows_output(path: Path | None) -> None:

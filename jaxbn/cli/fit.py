@@ -5,8 +5,10 @@ from typing import Annotated
 
 import typer
 
-from jaxbn.cli.answering import RowsFile
+from jaxbn.cli import startup
+from jaxbn.cli.answering import RowsFile, check_spared, read_quietly
 from jaxbn.cli.reading import with_reading_options
+from jaxbn.cli.searching import print_notes
 from jaxbn.data.options import ReadOptions
 
 
@@ -28,14 +30,16 @@ def command(
     seed: Annotated[int, typer.Option(help="Draws the gaps, where they are imputed.")] = 0,
 ) -> None:
     """Estimate the probability tables of a graph from a table, and save the network."""
-    from jaxbn.data.reading import read_table
     from jaxbn.files import check_writable
     from jaxbn.formats.registry import needs_tables, save
     from jaxbn.workflows.fitting import fit
 
     needs_tables(output)
     check_writable(output)
-    table = read_table(file, **reading)
+    check_spared(file, [output])
+    table = read_quietly(file, reading)
+    print_notes(table.notes)
+    if discriminative or table.has_gaps:
+        startup.start_jax()
     network = fit(table, graph, ess=ess, discriminative=discriminative, seed=seed, **reading)
-    for note in (*table.notes, *save(network, output)):
-        typer.echo(f"note: {note}", err=True)
+    print_notes(save(network, output))

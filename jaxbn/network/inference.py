@@ -1,6 +1,6 @@
 """Exact inference on coded rows with gaps. A query is a table of one row."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -38,12 +38,20 @@ class Model:
 
     def forced(self, states: Mapping[int, int]) -> "Model":
         """The model after an intervention: these variables lose their parents and are certain."""
-        if not states:
+        return self._cut(
+            {node: np.eye(1, self.arities[node], code)[0] for node, code in states.items()}
+        )
+
+    def randomised(self, nodes: Iterable[int]) -> "Model":
+        """The model of a trial: these variables lose their parents and are uniform."""
+        return self._cut({n: np.full(self.arities[n], 1 / self.arities[n]) for n in nodes})
+
+    def _cut(self, roots: Mapping[int, Probabilities]) -> "Model":
+        if not roots:
             return self
         parents, tables = list(self.parents), list(self.tables)
-        for node, state in states.items():
-            parents[node] = ()
-            tables[node] = (np.arange(self.arities[node]) == state).astype(np.float64)
+        for node, table in roots.items():
+            parents[node], tables[node] = (), table
         return replace(self, parents=tuple(parents), tables=tuple(tables))
 
 

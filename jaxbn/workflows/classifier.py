@@ -158,7 +158,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
             return graph_over(learn(table, **{"seed": seed, **search}), table)
         if kind not in ("naive", None):
             raise JaxbnError(
-                f"structure cannot be {kind!r}. Give 'naive', 'augmented', 'free' or a list of arcs."
+                f"structure cannot be {kind!r}. Give 'naive', 'augmented', 'free' or arcs."
             )
         if search:
             raise JaxbnError(

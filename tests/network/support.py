@@ -55,3 +55,10 @@ def rows_with_gaps(network, seed, rows=25):
     codes = random.integers(arities, size=(rows, len(arities)))
     rates = random.choice([0, 0.3, 0.6, 1], len(arities))
     return np.where(random.random(codes.shape) < rates, GAP, codes).astype(np.int32)
+
+
+def chain_network():
+    """a -> b -> c, each a noisy copy of the last, and d alone."""
+    copy = [[0.85, 0.15], [0.15, 0.85]]
+    schema = [Variable(name, (0, 1)) for name in "abcd"]
+    return Network(schema, [(), (0,), (1,), ()], [[0.5, 0.5], copy, copy, [0.5, 0.5]])
