@@ -17,7 +17,7 @@ DEFAULT_GAPS = frozenset(
 
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u2060"))
 # A leading zero marks a code, such as a postcode, so 007 is a label and not the number 7.
-_PLAIN = re.compile(r"[+-]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?")
+_PLAIN = re.compile(r"[+-]?((0|[1-9][0-9]{0,30})(\.[0-9]*)?|\.[0-9]+)([eE][+-]?0?[0-9]{1,2})?")
 _WHOLE = re.compile(r"[+-]?(?:0|[1-9][0-9]{0,30})")
 _DRESSED = re.compile(
     r"(?P<open>\()?(?P<sign>[+-]?) ?(?:[$€£¥₹]|USD|EUR|GBP|CHF)? ?(?P<inner>[+-]?)"

@@ -38,8 +38,11 @@ def without_furniture(sheet: Sheet, header: list[str] | None) -> Sheet:
             if name
         ):
             sheet = sheet.take(~repeats, "Skipped {} repeating the header.")
-        if _starts_with_units(sheet):
-            sheet = sheet.take(np.arange(sheet.rows) > 0, "Skipped {} of units below the header.")
+        if _starts_with_arities(sheet):
+            sheet = sheet.take(np.arange(sheet.rows) > 0, "Skipped {} of arities below the header.")
+        elif _starts_with_units(sheet):
+            note = "Skipped {} of units or descriptions below the header."
+            sheet = sheet.take(np.arange(sheet.rows) > 0, note)
     kept = np.ones(sheet.rows, bool)
     first = sheet.columns[0]
     for row in range(sheet.rows - 1, max(sheet.rows - 1 - MOST_FOOTER_ROWS, 1), -1):
@@ -52,11 +55,22 @@ def without_furniture(sheet: Sheet, header: list[str] | None) -> Sheet:
     return sheet.take(kept, "Skipped {} of totals or remarks below the table.")
 
 
+def _starts_with_arities(sheet: Sheet) -> bool:
+    """Whether the first row counts each column's states, coded from 0, as GOBNILP's files do."""
+    return sheet.separator == " " and all(
+        sheet.rows > 3 * len(column.cells)
+        and _text(column, 0) == str(len(column.cells) - 1)
+        and set(column.cells) == set(map(str, range(len(column.cells))))
+        and not (column.codes[1:] == column.codes[0]).any()
+        for column in sheet.columns
+    )
+
+
 def _starts_with_units(sheet: Sheet) -> bool:
-    """Whether the first row has words above columns of numbers, and nothing that a case has."""
+    """Whether the first row has nothing that a case has, and words above numbers or codes."""
     if sheet.rows < _FEWEST_ROWS_BELOW_UNITS:
         return False
-    above_numbers = False
+    above_numbers, above_states = False, 0
     for column in sheet.columns:
         cell = _text(column, 0)
         if cell in DEFAULT_GAPS:
@@ -66,7 +80,8 @@ def _starts_with_units(sheet: Sheet) -> bool:
         below = {_text(column, row) for row in range(1, min(sheet.rows, 100))} - DEFAULT_GAPS
         is_rule = len(cell) > 2 and not cell.strip("-:=")
         above_numbers |= is_rule or (bool(below) and all(map(looks_numeric, below)))
-    return above_numbers
+        above_states += 10 * len(column.cells) <= sheet.rows
+    return above_numbers or above_states >= 3
 
 
 def _text(column: Column, row: int) -> str:

@@ -119,7 +119,8 @@ def guess_kind(cells: Cells, weights: Float64[np.ndarray, " rows"] | None) -> Ki
     if _INDEX_NAME.fullmatch(str(column.name)) and _is_index(cells):
         return Kind.INDEX
     if distinct < _FEWEST_IDENTIFIERS:
-        return Kind.STATES
+        is_key = distinct == cells.sheet.rows > 3 and _IDENTIFIER_NAME.fullmatch(str(column.name))
+        return Kind.IDENTIFIER if is_key else Kind.STATES
     counts = column.counts()
     rows = counts[present].sum()
     cases = rows if weights is None else max(rows, column.counts(weights)[present].sum())

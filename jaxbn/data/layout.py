@@ -42,12 +42,7 @@ def find_layout(content: bytes, options: ReadOptions) -> Layout:
     start = line_offset(content, skipped or 0)
     length = max(line_offset(content, (skipped or 0) + _SAMPLE_LINES) - start, 0)
     sample = content[start : start + length].decode()
-    if skipped and not sample.strip():
-        raise JaxbnError(f"nothing lies below line {skipped}. Give a smaller --skip-rows.")
-    if not sample.strip():
-        raise JaxbnError("the file is empty. Give a table with a row for each case.")
-    if sample.lstrip()[:2] in ('{"', "[{", "{\n", "[\n", "<?", "<!"):
-        raise JaxbnError("the file is JSON or markup, not a table. Give CSV, xlsx or Parquet.")
+    _check_text(sample, skipped or 0)
     quote = _quote(sample)
     separator = _given_separator(options.get("separator"), sample) or _separator(sample, quote)
     rows = [row for row in split_rows(sample, separator, quote) if any(map(str.strip, row[1]))]
@@ -55,7 +50,7 @@ def find_layout(content: bytes, options: ReadOptions) -> Layout:
         raise JaxbnError("every cell of the file is empty. Give a table with a row for each case.")
     width = _usual_width(rows)
     check_size(0, width)
-    titles = 0 if skipped is not None else _title_rows(rows, width)
+    titles = 0 if skipped is not None else _title_rows(rows, width, sample.split("\n"))
     before = rows[titles - 1][0] if titles else 0
     notes = [f"Skipped {before} line{'s' * (before > 1)} above the table (--skip-rows)."] * bool(
         titles
@@ -71,6 +66,17 @@ def find_layout(content: bytes, options: ReadOptions) -> Layout:
     if not has_header:
         header, line = None, before
     return Layout(separator, quote, width, header, (skipped or 0) + line, tuple(notes))
+
+
+def _check_text(sample: str, skipped: int) -> None:
+    if skipped and not sample.strip():
+        raise JaxbnError(f"nothing lies below line {skipped}. Give a smaller --skip-rows.")
+    if not sample.strip():
+        raise JaxbnError("the file is empty. Give a table with a row for each case.")
+    if sample.lstrip()[:2] in ('{"', "[{", "{\n", "[\n", "<?", "<!"):
+        raise JaxbnError("the file is JSON or markup, not a table. Give CSV, xlsx or Parquet.")
+    if re.search(r"(?im)^@attribute\s", sample):
+        raise JaxbnError("the file is ARFF, not a plain table. Save it as CSV.")
 
 
 def line_offset(content: bytes, lines: int) -> int:
@@ -152,7 +158,7 @@ def _usual_width(rows: list[Row]) -> int:
     return max(several, key=lambda width: (widths[width], width))
 
 
-def _title_rows(rows: list[Row], width: int) -> int:
+def _title_rows(rows: list[Row], width: int, lines: list[str]) -> int:
     """How many rows precede the table: titles, comments and the like."""
     filled = [sum(map(bool, map(str.strip, cells))) for _, cells in rows[:_SNIFFED_LINES]]
     usual = sorted(filled)[len(filled) // 2]
@@ -164,7 +170,8 @@ def _title_rows(rows: list[Row], width: int) -> int:
                 continue
             return place
         narrow = len(cells) < width - 1 or filled[place] <= usual / 2
-        set_apart = rows[place + 1][0] > line + 1 or cells[0].startswith("#")
+        prose = ", " in lines[line - 1] and ", " not in lines[line]
+        set_apart = rows[place + 1][0] > line + 1 or cells[0].startswith("#") or prose
         if not (narrow or set_apart or len(cells) != width):
             return place
         if filled[place + 1] < filled[place] and len(following) < width:
@@ -178,6 +185,9 @@ def _title_rows(rows: list[Row], width: int) -> int:
 
 def _aligned(first: list[str], body: list[list[str]], width: int) -> list[str]:
     """The first row with a cell for each column, where the two differ in a known way."""
+    if first[0].startswith("# ") or (first[0] == "#" and len(first) > width):
+        # NumPy writes its header as a comment.
+        first = first[1:] if first[0] == "#" else [first[0][2:], *first[1:]]
     full = [cells for cells in body if len(cells) == width]
     if len(first) < width and not any("".join(cells[len(first) :]).strip() for cells in full):
         return first + [""] * (width - len(first))
@@ -196,7 +206,7 @@ def _is_header(first: list[str], body: list[list[str]]) -> bool:
     share = _data_share(first, others if distinct and len(others) >= 0.9 * len(body) else body)
     counting = any(names == [str(n + start) for n in range(len(names))] for start in (0, 1))
     lettered = len(names) > 1 and "".join(names).lower() in ascii_lowercase
-    if share <= 0.5 or lettered or (counting and (share < 1 or len(names) > 3)):
+    if share <= 0.5 or lettered or (counting and (share < 1 or len(names) > 3 or not first[0])):
         return True
     if not distinct or (share >= 0.75 and not counting):
         return False
@@ -225,7 +235,8 @@ def _data_share(first: list[str], body: list[list[str]]) -> float:
         elif all(map(looks_numeric, values)):
             if not looks_numeric(cell):
                 return 0
-            votes.append(not repeats or len(values) > 10)
+            fractions = all("." in value or "," in value for value in values)
+            votes.append(not (repeats and len(values) <= 10) and not (fractions and cell.isdigit()))
         elif repeats or len(values) <= 3:
             votes.append(False)
     return sum(votes) / len(votes) if votes else 0

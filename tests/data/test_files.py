@@ -83,6 +83,9 @@ VARIANTS = {
     "trailing separators below the header": HEADER + "\n" + BODY.replace("\n", ",\n"),
     "title": "Clinic survey\n" + CLEAN,
     "title with a comma": "Clinic survey, spring\n\n" + CLEAN,
+    "title as wide as the table": "Visits, doses, towns, weights, smoking\n" + CLEAN,
+    "numpy header": "# " + CLEAN,
+    "numpy header with spaces": "# " + as_text(FRAME, " "),
     "padded title": "Clinic survey,,,,\nExported,today,,,\n,,,,\n" + CLEAN,
     "comments": "# one, two, three, four, five\n# by us\n" + CLEAN,
     "excel hint": "sep=;\n" + as_text(FRAME, ";"),
@@ -154,6 +157,25 @@ def test_a_header_that_resembles_data_is_still_a_header(header, row):
     table = read(f"{header}\n" + f"{row}\n0,0,0\n{row[0]},0,0\n" * 10)
     assert table.names == tuple(header.split(","))
     assert len(table.codes) == 30
+
+
+@pytest.mark.parametrize("names", [range(3), [400, 410, 420]])
+def test_whole_numbers_above_fractions_are_names(names):
+    frame = pd.DataFrame(np.random.default_rng(0).random((30, 3)), columns=names)
+    assert read(frame.to_csv(index=False)).names == tuple(map(str, names))
+
+
+@pytest.mark.parametrize(
+    ("top", "body"),
+    [
+        ("p q r\n2 2 3\n", "0 1 2\n1 0 0\n0 0 1\n"),
+        ("p,q,r\nWho?,Why?,How?\n", "a,b,c\nd,e,f\na,e,c\n"),
+    ],
+)
+def test_a_second_row_that_describes_the_columns_is_no_case(top, body):
+    table = read(top + body * 10)
+    assert_same(table, read(top.split("\n")[0] + "\n" + body * 10))
+    assert noted(table, "below the header")
 
 
 def test_an_unclear_first_row_names_the_flag_that_settles_it():
@@ -233,6 +255,7 @@ def test_a_sparse_first_row_of_data_is_not_a_title():
         (b"a,b\n" + b"x,y\n" * 5 + b"x,y,z\n", "line 7 has 3 cells"),
         (b"a b c\n" + b"x y z\n" * 5 + b"x y\nx y z\n", "line 7 has 2 cells"),
         (b"a,b\n" + b"x,y\n" * 5 + b'x,"y\n' + b"x,y\n" * 5, "line 7 opens a quote"),
+        (b"@relation r\n@attribute a {x,y}\n@data\nx\n", "ARFF"),
         (b'[{"a": 1, "b": 2}]', "JSON"),
         (np.random.default_rng(0).bytes(5000), "binary"),
         (bytes(5000), "binary"),
