@@ -54,7 +54,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         self,
         structure: Any = "augmented",
         *,
-        ess: float = 10.0,
+        ess: float = 30.0,
         optimizer: Any = None,
         penalty: float = DEFAULT_PENALTY,
         steps: int = DEFAULT_STEPS,

@@ -15,7 +15,7 @@ from jaxbn.network.counting import check_ess, fit_tables, holdable_parents
 from jaxbn.network.limits import check_count
 from jaxbn.network.network import Network
 
-DEFAULT_PENALTY = 10.0
+DEFAULT_PENALTY = 3.0
 DEFAULT_STEPS = 200
 
 

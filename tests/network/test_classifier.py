@@ -72,7 +72,7 @@ def test_fit_tunes_the_same_way_and_skips_rows_whose_target_was_set(rows):
         network = jaxbn.fit(frame, arcs, target="dysp", discriminative=True, **options)
         return log_loss(y, network.predict(X, "dysp", probabilities=True))
 
-    clean = loss(data, exclude=["set"], ess=10)
+    clean = loss(data, exclude=["set"], ess=30)
     assert clean == pytest.approx(log_loss(y, naive().fit(X, y).predict_proba(X)))
     both = pd.concat([data, noise])
     assert loss(both, interventions="set") < clean + 0.002 < loss(both, exclude=["set"])
