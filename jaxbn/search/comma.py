@@ -32,7 +32,7 @@ class Comma(OrderAlgorithm):
     _: KW_ONLY
     population: int = static(default=10)
     distances: Sequence[int] | Int[ArrayLike, "..."] | None = None
-    degradation: Sequence[float] | Float[ArrayLike, "..."] = 0.0
+    degradation: Sequence[float] | Float[ArrayLike, "..."] = (0.0, 0.0, 0.0, 0.0)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,0 +1,69 @@
+"""What the two paper reproductions share: their options, resumable results and tables."""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from experiments.support import RESULTS
+from jaxbn.files import write_atomically
+
+_QUICK_RESULTS = RESULTS.parents[1] / "build" / "quick"
+
+
+def parse_options(summary: str | None, runs: int, networks: Sequence[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=summary)
+    parser.add_argument("--runs", type=int, help=f"runs in each cell (default {runs})")
+    parser.add_argument("--networks", nargs="+", choices=networks, help="run only these")
+    parser.add_argument("--quick", action="store_true", help="a small trial, written to build/")
+    parser.add_argument("--output", type=Path, help="the folder for the results")
+    options = parser.parse_args()
+    if options.runs is None:
+        options.runs = 3 if options.quick else runs
+    if options.runs < 2:
+        parser.error("--runs must be at least 2, to give a deviation")
+    return options
+
+
+def results_folder(options: argparse.Namespace, name: str) -> Path:
+    folder = options.output or (_QUICK_RESULTS if options.quick else RESULTS) / name
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+class Ledger:
+    """A CSV file that grows by a cell at a time, so that a restart can skip what it holds."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.rows = pd.read_csv(path) if path.exists() else pd.DataFrame()
+
+    def matching(self, **cell: Any) -> pd.DataFrame:
+        return self.rows[self._matches(cell)]
+
+    def missing_seeds(self, runs: int, **cell: Any) -> list[int]:
+        return sorted(set(range(runs)) - set(self.matching(**cell).get("seed", ())))
+
+    def add(self, rows: pd.DataFrame, **cell: Any) -> None:
+        labelled = rows.assign(**cell)[[*cell, *rows]].round(4)
+        self.rows = pd.concat([self.rows, labelled], ignore_index=True)
+        write_atomically(self._path, self.rows.to_csv(index=False))
+
+    def replace(self, rows: pd.DataFrame, **cell: Any) -> None:
+        self.rows = self.rows[~self._matches(cell)]
+        self.add(rows, **cell)
+
+    def _matches(self, cell: dict[str, Any]) -> pd.Series:
+        return (self.rows.reindex(columns=list(cell)) == pd.Series(cell)).all(axis=1)
+
+
+def write_tables(path: Path, tables: dict[str, pd.DataFrame]) -> None:
+    """Save tables of text as Markdown, each under its title, and print them."""
+    lines = []
+    for title, table in tables.items():
+        rows = [list(table), ["---"] * table.shape[1], *table.fillna("").to_numpy()]
+        lines += [f"## {title}", "", *(f"| {' | '.join(map(str, row))} |" for row in rows), ""]
+    write_atomically(path, "\n".join(lines))
+    print("\n".join(lines))
