@@ -4,7 +4,6 @@ import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated, Any
 
 import typer
@@ -37,9 +36,8 @@ def build_app() -> typer.Typer:
     app.callback()(_jaxbn)
     for panel, names in _COMMANDS.items():
         for name in names:
-            home = f"jaxbn.cli.{name.replace('-', '_')}"
-            if find_spec(home):
-                app.command(name, rich_help_panel=panel)(import_module(home).command)
+            home = import_module(f"jaxbn.cli.{name.replace('-', '_')}")
+            app.command(name, rich_help_panel=panel)(home.command)
     return app
 
 

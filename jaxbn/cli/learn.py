@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from jaxbn.cli import startup
-from jaxbn.cli.answering import AsJson
+from jaxbn.cli.answering import AsJson, check_spared
 from jaxbn.cli.reading import with_reading_options
 from jaxbn.cli.searching import (
     Outputs,
@@ -106,8 +106,8 @@ def _destinations(
                 f"several tables would be written to {path}. Put {{}} in it for each table's "
                 "name, and give the tables different names."
             )
-        if any(named(path, source).resolve() == Path(source).resolve() for source in sources):
-            raise JaxbnError(f"writing {path} would overwrite the table. Choose another name.")
+        for source in sources:
+            check_spared(source, [named(path, source)])
     return [
         ([named(path, source) for path in outputs], report and named(report, source))
         for source in sources

@@ -1,17 +1,15 @@
 """`jaxbn score`: the exact score of a given graph."""
 
 import json
-import warnings
 from typing import Annotated
 
 import typer
 
 from jaxbn.cli import startup
-from jaxbn.cli.answering import AsJson, RowsFile
+from jaxbn.cli.answering import AsJson, RowsFile, read_quietly
 from jaxbn.cli.reading import with_reading_options
 from jaxbn.cli.searching import BACKEND_HELP, ESS_HELP, SCORE_HELP, print_notes
 from jaxbn.data.options import ReadOptions
-from jaxbn.errors import JaxbnWarning
 
 
 @with_reading_options
@@ -25,10 +23,7 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Print the score of a graph on a table, in nats. Higher is better."""
-    from jaxbn.data.reading import read_table
-
-    with warnings.catch_warnings(action="ignore", category=JaxbnWarning):  # The notes repeat them.
-        table = read_table(file, **reading)
+    table = read_quietly(file, reading)
     startup.start_jax()
     from jaxbn.workflows.planning import make_score, score_settings
     from jaxbn.workflows.rescoring import scores_by_variable

@@ -16,7 +16,7 @@ from jaxbn.errors import JaxbnError, JaxbnWarning
 from jaxbn.files import PathLike
 from jaxbn.graph.dag import Arc
 from jaxbn.workflows.averaging import Votes, consensus_graph, estimated_threshold, within_limits
-from jaxbn.workflows.planning import Plan, _masks
+from jaxbn.workflows.planning import Plan, arc_masks
 from jaxbn.workflows.summary import counted
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class Confidence:
         self.threshold: float = (
             estimated_threshold(votes) if threshold is None else float(threshold)
         )
-        allowed, required = _masks(plan.constraints)
+        allowed, required = arc_masks(plan.constraints)
         graph = consensus_graph(votes, self.threshold, allowed, required)
         graph = within_limits(
             graph, votes.strength, required, table.arities, plan.constraints.max_parents

@@ -75,7 +75,7 @@ def learn(
         progress: Show progress on stderr.
         **reading: How to read the table, such as `missing`, `weights` or `exclude`.
     """
-    _check_spelling(reading)
+    check_spelling(reading)
     options = SearchOptions(
         algorithm=algorithm,
         score=score,
@@ -144,7 +144,7 @@ def _is_several(data: Any) -> bool:
     )
 
 
-def _check_spelling(options: Mapping[str, Any]) -> None:
+def check_spelling(options: Mapping[str, Any]) -> None:
     known = [*SearchOptions.__annotations__, *ReadOptions.__annotations__]
     for name in options:
         if name not in known and (close := get_close_matches(name, known, n=1)):

@@ -88,7 +88,7 @@ class Plan:
 
     def graph(self, adjacency: Adjacency, table: Table) -> Dag:
         """A graph with the directions that the table's interventions and the constraints settle."""
-        settled = settled_arcs(adjacency, table.intervened, *_masks(self.constraints))
+        settled = settled_arcs(adjacency, table.intervened, *arc_masks(self.constraints))
         return Dag.from_adjacency(self.names, adjacency, settled)
 
 
@@ -104,7 +104,7 @@ def make_plan(names: Sequence[Hashable], options: SearchOptions) -> Plan:
     name, algorithm = _algorithm(given, time_limit)
     if "start" in given:
         start = _start(as_dag(given["start"], names), constraints)
-        algorithm = with_start(_having(algorithm, "start", name), start)
+        algorithm = _having(algorithm, "start", name).replace(start=pack_on_host(start.T))
     score = make_score(
         given.get("score", getattr(algorithm, "default_score", "bdeu")), given.get("ess")
     )
@@ -143,10 +143,6 @@ def score_settings(score: Score) -> dict[str, Any]:
     return {"score": plain(score.formula)} | ({"ess": plain(score.ess)} if uses_ess else {})
 
 
-def with_start(algorithm: Any, adjacency: Adjacency) -> Any:
-    return algorithm.replace(start=pack_on_host(adjacency.T))
-
-
 def _algorithm(given: dict[str, Any], time_limit: float) -> tuple[str, Any]:
     chosen = given.get("algorithm", "order")
     if isinstance(chosen, str):
@@ -179,7 +175,7 @@ def _having(algorithm: Any, option: str, name: str) -> Any:
 
 def _start(graph: Dag, constraints: Constraints) -> Adjacency:
     """The starting graph with the required arcs added, if that obeys the constraints."""
-    allowed, required = _masks(constraints)
+    allowed, required = arc_masks(constraints)
     arcs = graph.adjacency | required
     broken, cause = arcs & ~allowed, "which the constraints forbid"
     if not broken.any() and constraints.max_parents is not None:
@@ -191,7 +187,8 @@ def _start(graph: Dag, constraints: Constraints) -> Adjacency:
     return Dag.from_adjacency(graph.variables, arcs).adjacency
 
 
-def _masks(constraints: Constraints) -> tuple[Adjacency, Adjacency]:
+def arc_masks(constraints: Constraints) -> tuple[Adjacency, Adjacency]:
+    """The allowed arcs and the required ones."""
     nodes = len(constraints.allowed)
     return unpack_on_host(constraints.allowed, nodes).T, unpack_on_host(
         constraints.required, nodes

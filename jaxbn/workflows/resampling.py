@@ -13,8 +13,8 @@ from jaxbn.network.limits import check_count
 from jaxbn.workflows.averaging import Votes
 from jaxbn.workflows.cases import resampled
 from jaxbn.workflows.confidence import Confidence, check_threshold
-from jaxbn.workflows.learning import _check_spelling
-from jaxbn.workflows.planning import MOST_SEEDS, Plan, _masks, make_plan
+from jaxbn.workflows.learning import check_spelling
+from jaxbn.workflows.planning import MOST_SEEDS, Plan, arc_masks, make_plan
 from jaxbn.workflows.running.runs import Run, best_run
 from jaxbn.workflows.running.session import Session
 from jaxbn.workflows.search_options import SearchOptions, split_options
@@ -75,7 +75,7 @@ def bootstrap(
 
 def light_options(options: Mapping[str, Any]) -> tuple[SearchOptions, Any]:
     """The search's options and the reading's, for a call that searches many tables."""
-    _check_spelling(options)
+    check_spelling(options)
     for name in ("measures", "reference"):
         if options.get(name):
             raise JaxbnError(f"{name} describes the steps of one search. Give it to learn.")
@@ -99,7 +99,9 @@ def light_plan(names: Sequence[Hashable], search: SearchOptions, tables: int) ->
 def _votes(plan: Plan, table: Table, runs: Sequence[Run]) -> Votes:
     nodes = len(table.names)
     # What settles an arc does not depend on the rest of its graph.
-    settled = settled_arcs(~np.eye(nodes, dtype=bool), table.intervened, *_masks(plan.constraints))
+    settled = settled_arcs(
+        ~np.eye(nodes, dtype=bool), table.intervened, *arc_masks(plan.constraints)
+    )
     return Votes.count((essential_graph(run.adjacency, settled) for run in runs), nodes)
 
 

@@ -4,12 +4,9 @@ import math
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from jaxbn.data.table import Table
 from jaxbn.graph.dag import Adjacency
 from jaxbn.search.catalogue import default_algorithm
-from jaxbn.workflows.planning import with_start
 from jaxbn.workflows.running.runs import Run, best_run
 from jaxbn.workflows.running.session import Session
 
@@ -42,17 +39,14 @@ def search_with_gaps(
     def search(completed: Table, graph: Adjacency | None, final: bool) -> tuple[Adjacency, Any]:
         nonlocal rounds
         rounds += 1
+        # No search starts from the last graph: a start would need a second compiled program.
         if final:
-            # The last round's graph is no start here: every seed would begin in the same basin.
             (runs,) = session.search([completed], title=title, until=span[1])
             return best_run(runs).adjacency, runs
-        if graph is None and scout.start is None:
-            # An empty start, and not none, so that all the rounds share one program.
-            graph = np.zeros((len(plan.names),) * 2, bool)
         (runs,) = session.search(
             [completed],
             title=f"Imputing gaps, round {rounds}",
-            algorithm=scout if graph is None else with_start(scout, graph),
+            algorithm=scout,
             seeds=1,
             until=span[0] + (span[1] - span[0]) * (1 - 0.6**rounds) / 2,
         )

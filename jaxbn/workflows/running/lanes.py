@@ -24,7 +24,7 @@ _MOST_GROWTH = 4
 class Lanes:
     """What the threads of one search share.
 
-    `save_every` gives the seconds between snapshots of a state, or is None if none is kept.
+    `save_every` gives the seconds between snapshots of a state, or is None without a checkpoint.
     """
 
     setup: Setup
@@ -65,7 +65,7 @@ class Lanes:
             if self.save_every is not None and now - saved >= self.save_every():
                 self.ledger.record(batch.runs(with_state=True), ended=False)
                 saved = time.monotonic()
-        self.ledger.record(batch.runs(with_state=self.save_every is not None), ended=True)
+        self.ledger.record(batch.runs(with_state=self.ledger.keeps_states), ended=True)
 
     def _start(self, jobs: Sequence[Job]) -> Batch:
         layout = self.placement.layout

@@ -12,6 +12,7 @@ from jaxbn.workflows.running.runs import Job, Run
 
 # Past its time limit, a search still starts the seeds that are left for this long.
 _GRACE_SECONDS = 1.0
+_LEAST_TURN_SECONDS = 0.1
 
 
 class Standing(NamedTuple):
@@ -35,17 +36,20 @@ class Ledger:
     """Shared by the lanes. `known` runs come from a checkpoint.
 
     Once stopped or overdue it hands out only what `cover` asks: a start for each data set that
-    has no run. It keeps the states of paused runs up to `state_bytes`; the others start again.
+    has no run. It keeps the states of paused runs up to `state_bytes`, and those runs get another
+    turn if others leave time over.
     """
 
     def __init__(
         self, jobs: Sequence[Job], known: Iterable[Run], *, cover: bool, state_bytes: int
     ) -> None:
         self.total = len(jobs)
+        self.keeps_states = state_bytes > 0
         self.changes = 0
         self._runs = {run.job: run for run in known}
         made = [self._runs[job] for job in jobs if job in self._runs and self._runs[job].finished]
         self._waiting = deque(sorted(set(jobs) - {run.job for run in made}))
+        self._paused: list[Run] = []
         self._covered = {run.table for run in self._runs.values()}
         self._cover, self._state_room = cover, state_bytes
         self._ended = _tally(made)
@@ -62,6 +66,8 @@ class Ledger:
         """The next jobs, and when they must end for those behind them to get as much time."""
         with self._lock:
             now = time.monotonic()
+            if not self._waiting and not stopped and now < deadline - _LEAST_TURN_SECONDS:
+                self._recall_paused()
             hurried = stopped or now > deadline + _GRACE_SECONDS
             turns = math.ceil(len(self._waiting) / (size * lanes))
             jobs: list[Job] = []
@@ -92,9 +98,11 @@ class Ledger:
     def record(self, runs: Sequence[Run], *, ended: bool) -> None:
         with self._lock:
             for run in runs:
-                if ended:
+                if ended and run.state_bytes > self._state_room:
+                    run = replace(run, state=None)
+                if ended and run.state is not None:
                     self._state_room -= run.state_bytes
-                    run = run if self._state_room >= 0 else replace(run, state=None)
+                    self._paused.append(run)
                 # A run that had to start again replaces its old self only once it has caught up.
                 old = self._runs.get(run.job)
                 if old is None or run.finished or run.steps >= old.steps:
@@ -110,6 +118,15 @@ class Ledger:
             for live in self._live.values():
                 total = total.plus(live)
             return total
+
+    def _recall_paused(self) -> None:
+        paused, self._paused = self._paused, []
+        self._waiting.extend(sorted(run.job for run in paused))
+        self._state_room += sum(run.state_bytes for run in paused)
+        tally = _tally(paused)
+        self._ended = self._ended.plus(
+            Standing(-tally.ended, -tally.completion, -tally.evaluations)
+        )
 
 
 def _tally(runs: Sequence[Run]) -> Standing:

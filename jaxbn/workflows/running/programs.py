@@ -1,5 +1,6 @@
 """Compile a search for some devices, once for each shape."""
 
+import contextlib
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -13,6 +14,8 @@ from jaxbn.workflows.running import store
 from jaxbn.workflows.running.chunks import Chunks, Setup
 
 _AXIS = "runs"
+# With the counting in the native kernel, these halve the compile time and cost the search little.
+_QUICK_COMPILE: Any = {"xla_backend_optimization_level": 1, "xla_cpu_use_fusion_emitters": False}
 
 
 class Layout(NamedTuple):
@@ -72,11 +75,19 @@ def _compile(layout: Layout, backend: str, setup: Setup, data: Dataset) -> Progr
     leaves = [jax.ShapeDtypeStruct(leaf.shape, leaf.dtype) for leaf in first.out_info[0]]
     # Compiling releases the interpreter, so one program compiles while the other is traced.
     with ThreadPoolExecutor(1) as pool:
-        pending = pool.submit(jax.enable_x64()(first.compile))
+        pending = pool.submit(jax.enable_x64()(_compiled), first, backend)
         chunk = _jit(chunks.advance, layout, by_run, donate_argnums=3)
-        advance = chunk.lower(setup, data, seeds, leaves, taken, steps).compile()
+        advance = _compiled(chunk.lower(setup, data, seeds, leaves, taken, steps), backend)
         start = pending.result()
     return Program(start, advance, chunks.leaf_names, max(map(_bytes_needed, (start, advance))))
+
+
+def _compiled(lowered: jax.stages.Lowered, backend: str) -> jax.stages.Compiled:
+    if backend == "native":
+        # A later XLA may not know these options.
+        with contextlib.suppress(jax.errors.JaxRuntimeError):
+            return lowered.compile(_QUICK_COMPILE)
+    return lowered.compile()
 
 
 def _jit(function: Any, layout: Layout, by_run: tuple[bool, ...], **options: Any) -> Any:

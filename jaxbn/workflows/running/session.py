@@ -150,7 +150,7 @@ class Session:
         if self._checkpoint is not None:
             start = str(parameters(algorithm).get("start"))
             known = self._checkpoint.begin(digest([table_digest(tables[0]), start]))
-        ledger = Ledger(jobs, known, cover=cover, state_bytes=host_memory() // 8)
+        ledger = Ledger(jobs, known, cover=cover, state_bytes=self._room_for_states(algorithm))
         dataset = lru_cache(cores() + 1)(lambda index: as_dataset(tables[index]))
         if ledger.waiting and isinstance(algorithm, Algorithm):
             lanes = self._lanes(algorithm, dataset, ledger, until)
@@ -168,6 +168,13 @@ class Session:
             )
         wanted = set(jobs)
         return [run for run in ledger.runs() if run.job in wanted]
+
+    def _room_for_states(self, algorithm: Any) -> int:
+        """A paused run's state is of use to a checkpoint, or if other runs may end early."""
+        ends = parameters(algorithm).get("effort") != "inf"
+        if self._checkpoint is None and not (ends and self.plan.time_limit):
+            return 0
+        return min(host_memory(), self.plan.memory or 2**63) // 8
 
     def _problems(self, dataset: Callable[[int], Dataset]) -> Callable[[int], Problem]:
         plan = self.plan

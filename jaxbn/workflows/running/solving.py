@@ -25,7 +25,7 @@ def solve_each(
     def solve(table: int) -> Any:
         """Once for all the table's seeds."""
         limit = None if math.isinf(deadline) else deadline
-        return jax.device_get(solver.solve(problem(table), deadline=limit))
+        return jax.device_get(solver.solve(problem(table), deadline=limit, stop=stop.is_set))
 
     with jax.enable_x64():
         while jobs := ledger.take(1, 1, deadline, stop.is_set())[0]:
