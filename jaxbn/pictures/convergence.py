@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _COLUMNS = ("seed", "evaluations", "score")
 
 _MOST_SEEDS_SHOWN = 50
+_MOST_STEPS_SHOWN = 400
 _COLOUR = "#0072b2"
 
 
@@ -63,7 +64,8 @@ def _paint(figure: Figure, runs: list["pd.DataFrame"]) -> None:
 def _steps(runs: list["pd.DataFrame"]) -> Int[np.ndarray, " steps"]:
     """Evaluation counts at which some seed reported, thinned to what a plot can show."""
     steps = np.unique(np.concatenate([run["evaluations"] for run in runs]))
-    return np.unique(steps[np.searchsorted(steps, np.linspace(steps[0], steps[-1], 400))])
+    columns = np.linspace(steps[0], steps[-1], _MOST_STEPS_SHOWN)
+    return np.unique(steps[np.searchsorted(steps, columns, side="right") - 1])
 
 
 def _plot(

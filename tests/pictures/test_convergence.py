@@ -25,6 +25,11 @@ def test_each_seed_shows_its_best_so_far_and_keeps_it_after_stopping(monkeypatch
     assert list(gaps.lines[0].get_ydata()) == [40, 40, 0]
 
 
+def test_an_early_burst_of_gains_shows_where_it_happened(monkeypatch):
+    scores, _ = panels(monkeypatch, [(0, 0, -9), (0, 1, -5), (0, 2, -1), (0, 100_000, -1)])
+    assert scores.lines[0].get_xydata().tolist() == [[0, -9], [2, -1], [100_000, -1]]
+
+
 def test_many_seeds_become_a_band(monkeypatch):
     rows = [(seed, step, step - seed) for seed in range(101) for step in (1, 2)]
     scores, _ = panels(monkeypatch, rows)
