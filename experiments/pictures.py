@@ -8,7 +8,8 @@ IMAGE = Path(__file__).parent.parent / "docs" / "images" / "alarm.svg"
 
 
 def main() -> None:
-    jaxbn.draw(jaxbn.example_network("alarm"), IMAGE)
+    rows = jaxbn.example_network("alarm").sample(1000, seed=0)
+    jaxbn.draw(jaxbn.bootstrap(rows, resamples=100, seed=0), IMAGE)
 
 
 if __name__ == "__main__":

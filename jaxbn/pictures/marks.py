@@ -22,7 +22,7 @@ _DIFFERENCES = {
     "added": Pen("#d55e00", 2.0),
     "omitted": Pen("#009e73", 2.0, (4, 4)),
 }
-_THINNEST, _THICKEST = 0.5, 3.4
+_THINNEST, _THICKEST = 0.5, 2.8
 
 
 @dataclass(frozen=True)
