@@ -68,6 +68,8 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name == "pure":
         return import_module("jaxbn.pure")
+    if name == "__version__":
+        return import_module("jaxbn.version").version()
     if name not in _HOMES:
         raise AttributeError(f"module 'jaxbn' has no attribute {name!r}")
     return getattr(import_module(f"jaxbn.{_HOMES[name]}"), name)

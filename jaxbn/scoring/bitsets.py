@@ -61,7 +61,10 @@ def positions(order: Int[Array, " nodes"]) -> Int32[Array, " nodes"]:
 def predecessors(order: Int[Array, " nodes"]) -> UInt32[Array, "nodes words"]:
     """Row `i` is the set of variables that stand before variable `i`."""
     place = positions(order)
-    return pack(place[None, :] < place[:, None])
+    # Not `pack`: XLA sums along the first axis several times faster than along the last.
+    groups = [place[first : first + WORD, None] for first in range(0, len(place), WORD)]
+    bits = [jnp.where(group < place, _bit_values()[: len(group), None], 0) for group in groups]
+    return jnp.stack([word.sum(0, dtype=jnp.uint32) for word in bits], axis=1)
 
 
 def _bit_values() -> UInt32[np.ndarray, " 32"]:

@@ -39,6 +39,8 @@ class Dataset(Pytree):
     # How many rows and plane words precede the padding, and how many words have no shift.
     _extent: Int32[Array, "*batch 3"]
     _total: Float64[Array, "*batch"]
+    # The spacing of float64 at a size well beyond any reasonable graph's score.
+    _grid: Float64[Array, "*batch"]
 
     @property
     def nodes(self) -> int:

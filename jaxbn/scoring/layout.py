@@ -49,6 +49,7 @@ def host_arrays(
         lanes,
         np.array([len(kept), used_words, (shifts == 0).sum()], np.int32),
         np.array(weights.sum()),
+        np.spacing(np.array(8 * np.log2(2.0 * arities).sum() * max(weights.sum(), 1))),
     )
 
 

@@ -55,7 +55,7 @@ class Problem(Pytree):
             self.data, self.score, children, parents, active, backend=self.backend
         )
         scores -= jnp.where(active, self.constraints.arc_penalty * bitsets.size(parents), 0)
-        return jnp.round(scores / self._grid) * self._grid
+        return jnp.round(scores / self.data._grid) * self.data._grid
 
     def cached_family_scores(
         self,
@@ -78,9 +78,3 @@ class Problem(Pytree):
     def graph_scores(self, graphs: UInt32[Array, "*batch nodes words"]) -> Float64[Array, "*batch"]:
         """Score whole graphs, each a parent set for every variable."""
         return self.family_scores(jnp.arange(self.nodes), graphs).sum(-1)
-
-    @property
-    def _grid(self) -> Float64[Array, ""]:
-        """The spacing of float64 at a size well beyond any reasonable graph's score."""
-        bits = jnp.frexp(self.data.arities.astype(jnp.float32))[1].sum()
-        return jnp.ldexp(1.0, jnp.frexp(8 * bits * jnp.maximum(self.data._total, 1))[1] - 53)

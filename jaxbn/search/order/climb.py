@@ -1,17 +1,17 @@
 """Improving an order: one dense pass values every move of a variable to another place."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, Float64, Int32, Shaped, UInt64
+from jaxtyping import Array, Bool, Float, Float64, Int32, UInt64
 
 from jaxbn.scoring import bitsets
 from jaxbn.search.order.growth import Table
 from jaxbn.search.order.table import TOLERANCE, first_clear
 
+Masks = UInt64[Array, "many blocks nodes"]
 Places = Int32[Array, " nodes"]
 """An order, as each variable's position."""
 
@@ -26,16 +26,24 @@ class Moves(NamedTuple):
     """The move gains, and no better move touches a family that it touches."""
 
 
+class _Sweep(NamedTuple):
+    """Masks over each variable's sets, by where their members stand."""
+
+    from_here: Masks
+    """For each position, and one past the end: the sets with a member there or later."""
+    one_late: UInt64[Array, "blocks nodes"]
+    """The sets with a member after their child."""
+    two_late: UInt64[Array, "blocks nodes"]
+    """The sets with two or more such members."""
+
+
 def places_by(keys: Float[Array, " nodes"]) -> Places:
-    """Rank variables by their keys. Counting beats sorting at these sizes."""
-    index = jnp.arange(len(keys))
-    before = (keys < keys[:, None]) | ((keys == keys[:, None]) & (index < index[:, None]))
-    return before.sum(1, dtype=jnp.int32)
+    return bitsets.positions(jnp.argsort(keys))
 
 
 def choose(table: Table, place: Places) -> Int32[Array, " nodes"]:
     """The slot of each variable's best set among its predecessors."""
-    late = (place[:, None] > place)[:, None, :]
+    late = (place[:, None] > place)[:, None]
     return first_clear(_union(jnp.where(late, table.holders, 0)), axis=0)
 
 
@@ -52,29 +60,28 @@ def survey(table: Table, place: Places, chosen: Int32[Array, " nodes"]) -> Moves
     order = bitsets.positions(place)
     current = scores_at(table, chosen)
 
-    # from_here[t, :, v]: v's sets with a member at t or later.
-    holders = table.holders[order]
-    from_here = _running(jnp.bitwise_or, jnp.pad(holders, ((0, 1), (0, 0), (0, 0))), reverse=True)
+    in_turn = jax.default_backend() == "cpu"
+    from_here, one_late, two_late = (_sweep_in_turn if in_turn else _sweep)(table.holders, order, place)
     own_slots = first_clear(from_here, axis=1)
 
-    # What each variable v scores once the variable at t has crossed it.
-    late = (variables[:, None] > place)[:, None, :]
-    one_late = _union(jnp.where(late, holders, 0))
-    two_late = _union(jnp.where(late, holders & from_here[1:], 0))
-    ruled_out = jnp.where(late, two_late | (one_late & ~holders), one_late | holders)
+    # change[x, v]: what v gains once x has crossed it.
+    late = place[:, None] > place
+    ruled_out = jnp.where(
+        late[:, None], two_late | (one_late & ~table.holders), one_late | table.holders
+    )
     change = scores_at(table, first_clear(ruled_out, axis=1)) - current
 
     # passing[t, x]: what the variable at t gains by coming before x, not after it.
-    passing = jnp.where(late[:, 0], -change, change)[place].T[order]
-    passed = _running(jnp.add, jnp.pad(passing, ((1, 0), (0, 0))))
+    passing = jnp.pad(jnp.where(late, -change, change).T[order], ((1, 0), (0, 0)))
+    passed = _cumsum_in_turn(passing) if in_turn else passing.cumsum(0)
     gains = scores_at(table, own_slots) + passed - (current + passed[place, variables])
     gain = gains.max(0)
     targets = jnp.arange(nodes + 1, dtype=jnp.int32)[:, None]
     target = jnp.where(gains == gain, targets, nodes).min(0)
 
     crossed = (place[:, None] < target) != (place[:, None] < place)
-    new_parents = table.shelves.sets[variables, own_slots[target, variables]]
-    touched = (crossed & (passing[place] != 0)) | bitsets.unpack(new_parents, nodes).T
+    new_parents = table.shelves.sets[variables, jnp.where(targets == target, own_slots, 0).max(0)]
+    touched = (crossed & (change != 0).T) | bitsets.unpack(new_parents, nodes).T
     touched |= np.eye(nodes, dtype=bool)
     # The two ends of an arc often offer the very same gain, so position breaks ties.
     priority = jnp.where(gain > TOLERANCE, gain * (1 + 1e-12 * place), 0)
@@ -102,18 +109,31 @@ def climb(
     return place, chosen, moves.independent.any()
 
 
-def _union(masks: UInt64[Array, "many blocks nodes"]) -> UInt64[Array, "blocks nodes"]:
+def _sweep(holders: Masks, order: Int32[Array, " nodes"], place: Places) -> _Sweep:
+    holders = holders[order]
+    from_here = jax.lax.associative_scan(jnp.bitwise_or, holders, reverse=True)
+    from_here = jnp.pad(from_here, ((0, 1), (0, 0), (0, 0)))
+    late = jnp.where((np.arange(len(order))[:, None] > place)[:, None], holders, 0)
+    return _Sweep(from_here, _union(late), _union(late & from_here[1:]))
+
+
+def _sweep_in_turn(holders: Masks, order: Int32[Array, " nodes"], place: Places) -> _Sweep:
+    """`_sweep` as a loop: much faster on a CPU, but a launch per variable on an accelerator."""
+
+    def visit(masks: tuple[Array, ...], variable: Array) -> tuple[tuple[Array, ...], Array]:
+        anywhere, one_late, two_late = masks
+        held = jnp.where(variable < len(order), holders[variable], 0)
+        late = jnp.where(place[variable] > place, held, 0)
+        return (anywhere | held, one_late | late, two_late | (anywhere & late)), anywhere | held
+
+    none = jnp.zeros_like(holders[0])
+    (_, *late), from_here = jax.lax.scan(visit, (none,) * 3, jnp.append(order, len(order)), reverse=True)
+    return _Sweep(from_here, *late)
+
+
+def _cumsum_in_turn(rows: Float64[Array, "rows nodes"]) -> Float64[Array, "rows nodes"]:
+    return jax.lax.scan(lambda total, row: (total + row,) * 2, jnp.zeros_like(rows[0]), rows)[1]
+
+
+def _union(masks: Masks) -> UInt64[Array, "blocks nodes"]:
     return jax.lax.reduce(masks, np.uint64(0), jax.lax.bitwise_or, (0,))
-
-
-def _running(
-    combine: Callable[[Array, Array], Array], rows: Shaped[Array, "..."], reverse: bool = False
-) -> Shaped[Array, "..."]:
-    """Accumulate along the first axis. A loop is fastest on a CPU; elsewhere each step is a launch."""
-    if jax.default_backend() != "cpu":
-        return jax.lax.associative_scan(combine, rows, reverse=reverse)
-
-    def step(total: Array, row: Array) -> tuple[Array, Array]:
-        return (combine(total, row),) * 2
-
-    return jax.lax.scan(step, jnp.zeros_like(rows[0]), rows, reverse=reverse)[1]

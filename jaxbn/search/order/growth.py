@@ -13,7 +13,6 @@ import numpy as np
 from jaxtyping import Array, Bool, Float64, Int32, Int64, UInt32, UInt64
 
 from jaxbn.scoring import bitsets
-from jaxbn.scoring.cache import hash_words
 from jaxbn.search.order.table import (
     NEVER,
     TOLERANCE,
@@ -36,8 +35,8 @@ class Table(NamedTuple):
     shelves: Shelf
     holders: UInt64[Array, "nodes blocks nodes"]
     """At [u, :, v], the mask of v's sets that hold u."""
-    memo: Int32[Array, "nodes memo_slots 2"]
-    """The hashes of the rows scored for each variable, and when."""
+    memo: Int64[Array, "nodes memo_slots"]
+    """The rows scored for each variable: when, in the top half, and a hash of the base."""
     clock: Int32[Array, ""]
     """The number of sets expanded."""
     families: Int64[Array, ""]
@@ -46,7 +45,7 @@ class Table(NamedTuple):
 def new_table(shelves: Shelf, families: Int64[Array, ""]) -> Table:
     nodes = len(shelves.horizon)
     holders = jax.lax.map(lambda sets: holders_of(sets, nodes), shelves.sets)
-    memo = jnp.full((nodes, _MEMO_SLOTS, 2), NEVER, jnp.int32)
+    memo = jnp.full((nodes, _MEMO_SLOTS), NEVER, jnp.int64)
     return Table(shelves, holders.transpose(1, 2, 0), memo, jnp.int32(0), families)
 
 
@@ -71,14 +70,14 @@ def grow(
     chosen: Int32[Array, " nodes"],
     incumbent: UInt32[Array, "nodes words"],
     since: Int32[Array, ""],
-    budget: Int32[Array, ""],
+    stop: Int32[Array, ""],
 ) -> tuple[Table, Int32[Array, " nodes"], Bool[Array, ""]]:
     """Expand chosen sets until each variable's best under the order is expanded.
 
     Work done from `since` on is never repeated, whatever was evicted: so a descent must end.
-    Returns the table, the new choices, and whether `budget` expansions were enough.
+    Returns the table, the new choices, and whether it finished before the clock reached `stop`.
     """
-    nodes, stop = jnp.arange(problem.nodes), table.clock + budget
+    nodes = np.arange(problem.nodes)
 
     def trusted_from(horizon: Array) -> Array:
         return jnp.minimum(horizon + 1, since)
@@ -89,15 +88,17 @@ def grow(
         shelf = jax.tree.map(lambda field: field[child], table.shelves)
         earlier = bitsets.pack(place < place[child])
         work = _Expansion(shelf, table.holders[:, :, child], table.families)
-        now, current = table.clock + 1, shelf.sets[chosen[child]]
+        now = table.clock + 1
+        # A reduction, since XLA would repeat a slice in each of its users and then copy the table.
+        is_chosen = jnp.arange(len(shelf.scores)) == chosen[child]
+        current = jnp.where(is_chosen[:, None], shelf.sets, 0).max(0)
 
-        bases, wanted = _rows_of(problem, child, current)
-        tags = hash_words(bases).astype(jnp.int32)
-        entries = table.memo[child, tags % _MEMO_SLOTS]
-        wanted &= (entries[:, 0] != tags) | (entries[:, 1] < trusted_from(shelf.horizon))
-        memo = table.memo.at[child, jnp.where(wanted, tags % _MEMO_SLOTS, _MEMO_SLOTS)].set(
-            jnp.stack([tags, jnp.full_like(tags, now)], axis=1), mode="drop"
-        )
+        bases, tags, wanted = _rows_of(problem, child, current)
+        slot, tag = (tags >> 32 & _MEMO_SLOTS - 1).astype(jnp.int32), tags & 0xFFFFFFFF
+        entry = table.memo[child, slot]
+        wanted &= (entry & 0xFFFFFFFF != tag) | (entry >> 32 < trusted_from(shelf.horizon))
+        entry = jnp.where(wanted, now.astype(jnp.int64) << 32 | tag, NEVER)
+        memo = table.memo.at[child, slot].max(entry)
         pinned = jnp.stack([current, incumbent[child], problem.constraints.required[child]])
         work = _score_rows(problem, work, child, bases, wanted, earlier, pinned, now)
 
@@ -131,11 +132,14 @@ class _Expansion(NamedTuple):
 
 def _rows_of(
     problem: Problem, child: Int32[Array, ""], current: UInt32[Array, " words"]
-) -> tuple[UInt32[Array, "rows words"], Bool[Array, " rows"]]:
-    """The set without each variable, then the set itself, and which of those rows exist."""
-    removed = np.pad(bitsets.singletons(problem.nodes), ((0, 1), (0, 0)))
-    optional = bitsets.unpack(current & ~problem.constraints.required[child], problem.nodes)
-    return current & ~removed, jnp.append(optional, True)
+) -> tuple[UInt32[Array, "rows words"], Int64[Array, " rows"], Bool[Array, " rows"]]:
+    """The set without each variable, then the set itself; their hashes; and which of them exist."""
+    nodes = problem.nodes
+    removed = np.pad(bitsets.singletons(nodes), ((0, 1), (0, 0)))
+    salts = np.append(np.random.default_rng(0).integers(2**63, size=nodes), 0)
+    whole = jnp.where(bitsets.unpack(current, nodes), salts[:-1], 0).sum()
+    optional = (current & ~problem.constraints.required[child] & removed).any(1)
+    return current & ~removed, whole - salts, optional | (np.arange(nodes + 1) == nodes)
 
 
 def _score_rows(

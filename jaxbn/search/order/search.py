@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Float64, Int32, PRNGKeyArray, UInt32
 
+from jaxbn.algebra.keys import quick_key
 from jaxbn.errors import JaxbnError
 from jaxbn.pytree import check_count, check_rate, static
 from jaxbn.scoring import bitsets
@@ -66,7 +67,7 @@ class Order(Algorithm):
     def init(self, key: PRNGKeyArray, problem: Problem) -> State:
         nodes, required = problem.nodes, problem.constraints.required
         children = jnp.arange(nodes)
-        noise = jax.random.uniform(key, (nodes + NOISE_ROWS, nodes), jnp.float32)
+        noise = jax.random.uniform(quick_key(key), (nodes + NOISE_ROWS, nodes), jnp.float32)
         bare = Graph(required, problem.family_scores(children, required))
         extended = all_extension_scores(problem, required)
         if self.start is None:
@@ -88,9 +89,10 @@ class Order(Algorithm):
 
     def step(self, key: PRNGKeyArray, problem: Problem, state: State) -> State:
         passes = max(1, min(32, 2048 // problem.nodes))
-        noise = jax.random.uniform(key, (passes, NOISE_ROWS, problem.nodes), jnp.float32)
+        noise = jax.random.uniform(quick_key(key), (passes, NOISE_ROWS, problem.nodes), jnp.float32)
+        stop = state.search[0].clock + int(T("EXP", 32))
         return jax.lax.while_loop(
-            lambda carry: (carry[0] < passes) & ~carry[1].done,
+            lambda carry: (carry[0] < passes) & (carry[1].search[0].clock < stop) & ~carry[1].done,
             lambda carry: (carry[0] + 1, self._pass(noise[carry[0]], problem, carry[1])),
             (0, state),
         )[1]
@@ -109,7 +111,7 @@ class Order(Algorithm):
         """Grow the table under the current order and climb once. At a peak, begin a new descent."""
         table, walk = state.search
         table, chosen, complete = grow(
-            problem, table, walk.place, walk.chosen, walk.incumbent.parents, walk.since, jnp.int32(256)
+            problem, table, walk.place, walk.chosen, walk.incumbent.parents, walk.since, table.clock + int(T("BUD", 1) * problem.nodes)
         )
         place, chosen, moved = climb(table, walk.place, chosen)
         graph = Graph(table.shelves.sets[jnp.arange(problem.nodes), chosen], scores_at(table, chosen))

@@ -52,12 +52,11 @@ def holders_of(sets: UInt32[Array, "slots words"], nodes: int) -> UInt64[Array, 
 
 def first_clear(masks: UInt64[Array, "..."], axis: int) -> Int32[Array, "..."]:
     """The best slot that a mask does not rule out. The last slot is always free, so one exists."""
-    blocks = jnp.moveaxis(~masks, axis, 0)
-    word, start = blocks[-1], jnp.full(blocks.shape[1:], len(blocks) - 1, jnp.int32)
-    for block in range(len(blocks) - 2, -1, -1):
-        found = blocks[block] != 0
-        word, start = jnp.where(found, blocks[block], word), jnp.where(found, block, start)
-    return 64 * start + jax.lax.clz(word).astype(jnp.int32)
+    last = masks.shape[axis] - 1
+    blocks = jax.lax.broadcasted_iota(jnp.int32, masks.shape, axis)
+    block = jnp.where(~masks != 0, blocks, last).min(axis, keepdims=True)
+    word = jnp.take_along_axis(masks, block, axis, mode="promise_in_bounds")
+    return (64 * block + jax.lax.clz(~word).astype(jnp.int32)).squeeze(axis)
 
 
 def best_within(shelf: Shelf, permitted: UInt32[Array, " words"]) -> Int32[Array, ""]:

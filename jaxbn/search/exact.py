@@ -1,0 +1,230 @@
+"""`exact`: dynamic programming over subsets of variables, on the host, over the batched scorer.
+
+The method is Silander and Myllymaki's (UAI 2006). A subset is an integer with a bit per variable.
+"""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Bool, Float64, Int, UInt32
+
+from jaxbn.errors import JaxbnError
+from jaxbn.pytree import check_count
+from jaxbn.scoring.bitsets import unpack_on_host
+from jaxbn.search.problem import Problem
+from jaxbn.search.protocol import State
+
+MAX_VARIABLES = 24
+_BATCH = 4096
+_family_scores = jax.jit(Problem.family_scores)
+
+Subsets = UInt32[np.ndarray, " subsets"]
+Numbered = TypeVar("Numbered", int, np.ndarray)
+BySubset = Float64[np.ndarray, " subsets"]
+
+
+@dataclass(frozen=True)
+class Exact:
+    """Proves the optimum of a small problem, or refuses if it needs over `max_families` scores."""
+
+    max_families: int = 12_000_000
+    default_score: ClassVar[str] = "bdeu"
+
+    def __post_init__(self) -> None:
+        check_count("max_families", self.max_families, 1)
+
+    def solve(
+        self,
+        problem: Problem,
+        *,
+        deadline: float | None = None,
+        stop: Callable[[], bool] | None = None,
+    ) -> State:
+        """The best graph.
+
+        Scoring ends early at `deadline`, a `time.monotonic` value, or once `stop()` is true.
+        The graph is then the best over the smaller families, and `done` is false.
+        """
+        limit = problem.constraints.max_parents
+        self._refuse_if_too_large(problem, limit)
+        scorer = _Scorer(
+            problem,
+            lambda: (deadline is not None and time.monotonic() > deadline) or bool(stop and stop()),
+        )
+        local = _local_scores(problem, scorer, _cost(problem, limit)[1])
+        for scores in local:
+            _take_best_subsets(scores)
+        parents = jnp.asarray(_best_graph(local)[:, None])
+        return State.blank(problem, cache_slots=0)._replace(
+            parents=parents,
+            score=jax.jit(Problem.graph_scores)(problem, parents),
+            evaluations=jnp.int64(1),
+            families=jnp.int64(scorer.families),
+            done=jnp.bool_(not scorer.cut),
+        )
+
+    def _refuse_if_too_large(self, problem: Problem, limit: int | None) -> None:
+        nodes = problem.nodes
+        if nodes > MAX_VARIABLES:
+            raise JaxbnError(
+                f"exact takes at most {MAX_VARIABLES} variables, even with a parent limit "
+                f"(max_parents), and this data has {nodes}. Choose fewer columns, or use order."
+            )
+        if (needed := _cost(problem, limit)[0]) > self.max_families:
+            fits = [k for k in range(nodes) if _cost(problem, k)[0] <= self.max_families]
+            cure = f"Set a parent limit such as max_parents={fits[-1]}, or use" if fits else "Use"
+            raise JaxbnError(
+                f"exact would score {needed:,} families, and its limit is {self.max_families:,}. "
+                f"{cure} order."
+            )
+
+
+def _cost(problem: Problem, limit: int | None) -> tuple[int, bool]:
+    """The number of families to score, and whether that is by the chain rule."""
+    nodes, constraints = problem.nodes, problem.constraints
+    most = nodes if limit is None else limit
+    allowed = unpack_on_host(constraints.allowed, nodes).sum(1).tolist()
+    required = unpack_on_host(constraints.required, nodes).sum(1).tolist()
+    direct = sum(
+        math.comb(may - must, extra)
+        for may, must in zip(allowed, required, strict=True)
+        for extra in range(most - must + 1)
+    )
+    chained = sum(math.comb(nodes, size) for size in range(1, most + 2))
+    equivalent = problem.score.formula in ("bdeu", "bic", "aic") and not problem.data._masks.size
+    return (chained, True) if equivalent and chained < direct else (direct, False)
+
+
+class _Scorer:
+    """Scores any number of families in batches of one shape, until it is told to stop."""
+
+    def __init__(self, problem: Problem, interrupted: Callable[[], bool]) -> None:
+        self._problem, self._interrupted = problem, interrupted
+        self.families, self.cut = 0, False
+
+    def __call__(
+        self, children: Int[np.ndarray, " subsets"], parents: Subsets, *, regardless: bool = False
+    ) -> BySubset:
+        """NaN stands for a family that was not reached."""
+        scores = np.full(len(parents), np.nan)
+        for first in range(0, len(parents), _BATCH):
+            self.cut = self.cut or (not regardless and self._interrupted())
+            if self.cut and not regardless:
+                break
+            size = min(_BATCH, len(parents) - first)
+            child, sets = (np.resize(array[first:][:size], _BATCH) for array in (children, parents))
+            active = np.arange(_BATCH) < size
+            found = _family_scores(self._problem, child.astype(np.int32), sets[:, None], active)
+            scores[first:][:size] = np.asarray(found)[:size]
+            self.families += size
+        return scores
+
+
+def _local_scores(problem: Problem, scorer: _Scorer, chained: bool) -> list[BySubset]:
+    """Each variable's score for every subset of the others; -inf where that is not a candidate."""
+    nodes, constraints = problem.nodes, problem.constraints
+    most = nodes if constraints.max_parents is None else constraints.max_parents
+    allowed, required = np.asarray(constraints.allowed), np.asarray(constraints.required)[:, 0]
+    everything = np.arange(1 << nodes, dtype=np.uint32)
+    sizes = np.bitwise_count(everything)
+    bare = scorer(np.arange(nodes), required, regardless=True)
+
+    def candidates(child: int) -> Bool[np.ndarray, " subsets"]:
+        sets = _halves(everything, child)[0]
+        # A constant scores 0 whatever its parents.
+        possible = allowed[child, 0] if problem.data.arities[child] > 1 else required[child]
+        broken = (sets & ~possible) | (required[child] & ~sets)
+        return (broken == 0) & (_halves(sizes, child)[0] <= most)
+
+    if chained:
+        joint = _complete_graph_scores(scorer, everything, sizes, most + 1)
+        pairs = ((child, *_halves(joint, child)) for child in range(nodes))
+        local = [np.where(candidates(v), holding - lacking, np.nan) for v, lacking, holding in pairs]
+    else:
+        local = [np.full(1 << nodes - 1, np.nan) for _ in range(nodes)]
+        wanted = [candidates(child) for child in range(nodes)]
+        for size in range(min(most, nodes - 1) + 1):
+            of_size = np.flatnonzero(sizes[: 1 << nodes - 1] == size).astype(np.uint32)
+            for child in range(nodes):
+                chosen = of_size[wanted[child][of_size]]
+                local[child][chosen] = scorer(np.full(len(chosen), child), _widen(chosen, child))
+    for child, scores in enumerate(local):
+        scores[np.isnan(scores)] = -np.inf
+        scores[_narrow(required[child], child)] = bare[child]
+    return local
+
+
+def _complete_graph_scores(
+    scorer: _Scorer, everything: Subsets, sizes: Int[np.ndarray, " subsets"], largest: int
+) -> BySubset:
+    """The score of a complete graph on each subset.
+
+    Under a score-equivalent score all such graphs tie, so every family is a difference of two
+    of these. That takes 2^n counts in place of n 2^(n-1).
+    """
+    subsets = everything[(sizes > 0) & (sizes <= largest)]
+    subsets = subsets[np.argsort(sizes[subsets], kind="stable")]
+    last = np.frexp(subsets)[1] - 1
+    joint = np.full(len(everything), np.nan)
+    joint[0] = 0
+    joint[subsets] = scorer(last, subsets ^ (1 << last).astype(np.uint32))
+    for variable in range(len(everything).bit_length() - 1):
+        joint[1 << variable : 2 << variable] += joint[: 1 << variable]
+    return joint
+
+
+def _take_best_subsets(scores: BySubset) -> None:
+    """Replace each subset's score by the best among its own subsets."""
+    for bit in range(len(scores).bit_length() - 1):
+        pairs = scores.reshape(-1, 2, 1 << bit)
+        np.maximum(pairs[:, 1], pairs[:, 0], out=pairs[:, 1])
+
+
+def _best_graph(best: list[BySubset]) -> UInt32[np.ndarray, " nodes"]:
+    """Find each subset's best last variable, then peel those off the whole set."""
+    nodes = len(best)
+    sizes = np.bitwise_count(np.arange(1 << nodes, dtype=np.uint32))
+    optimum = np.full(1 << nodes, -np.inf)
+    optimum[0] = 0
+    sink = np.zeros(1 << nodes, np.uint8)
+    for size in range(nodes):
+        rests = np.flatnonzero(sizes[: 1 << nodes - 1] == size)
+        for child in range(nodes):
+            rest = _widen(rests, child)
+            whole, value = rest | 1 << child, optimum[rest] + best[child][rests]
+            better = value > optimum[whole]
+            optimum[whole[better]], sink[whole[better]] = value[better], child
+
+    parents, left = np.zeros(nodes, np.uint32), (1 << nodes) - 1
+    while left:
+        child = int(sink[left])
+        left ^= 1 << child
+        kept = _narrow(left, child)
+        # Drop whatever is not needed, beyond rounding, to reach the best score.
+        target = best[child][kept] - 1e-8
+        for bit in range(nodes - 1):
+            if best[child][kept & ~(1 << bit)] >= target:
+                kept &= ~(1 << bit)
+        parents[child] = _widen(kept, child)
+    return parents
+
+
+def _halves(by_subset: np.ndarray, variable: int) -> tuple[np.ndarray, np.ndarray]:
+    """The entries of the subsets without a variable, and of the same subsets with it."""
+    pairs = by_subset.reshape(-1, 2, 1 << variable)
+    return pairs[:, 0].ravel(), pairs[:, 1].ravel()
+
+
+def _widen(subset: Numbered, variable: int) -> Numbered:
+    """Renumber a subset of the other variables as a subset of all."""
+    return (subset >> variable << variable + 1) | (subset & (1 << variable) - 1)
+
+
+def _narrow(subset: int, variable: int) -> int:
+    return int((subset >> variable + 1 << variable) | (subset & (1 << variable) - 1))
