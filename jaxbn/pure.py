@@ -11,6 +11,7 @@ from jaxbn.search.bfo import Bfo
 from jaxbn.search.comma import Comma
 from jaxbn.search.constraints import Constraints
 from jaxbn.search.debn import Debn
+from jaxbn.search.exact import Exact
 from jaxbn.search.islands import Islands
 from jaxbn.search.k2ga import K2ga
 from jaxbn.search.order.search import Order
@@ -26,6 +27,7 @@ __all__ = [
     "Counts",
     "Dataset",
     "Debn",
+    "Exact",
     "Islands",
     "K2ga",
     "Order",

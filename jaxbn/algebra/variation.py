@@ -6,22 +6,23 @@ from jaxtyping import Array, ArrayLike, Float, Int, PRNGKeyArray
 
 from jaxbn.algebra.bitstrings import Bits, BitStrings
 from jaxbn.algebra.draws import distinct_integers, integers
-from jaxbn.algebra.permutations import Permutation, swap
-from jaxbn.scoring import bitsets
+from jaxbn.algebra.permutations import Permutation, Permutations, swap
 
 
 def cycle_crossover(key: PRNGKeyArray, first: Permutation, second: Permutation) -> Permutation:
     """Take each cycle of positions from either parent, so every item keeps a parent's place."""
-    nodes = len(first)
+    group = Permutations(len(first))
+    coins = jax.random.bits(key, first.shape, jnp.uint32).astype(jnp.int32) & 1
+    # Each position holds a pointer, and above it the least (position, coin) that it has passed.
+    shift = (group.size - 1).bit_length()
+    pointer = (1 << shift) - 1
 
-    def double(_: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
-        leader, jump = carry
-        return jnp.minimum(leader, leader[jump]), jump[jump]
+    def double(_: Array, links: Array) -> Array:
+        ahead = group.add(links, links & pointer)
+        return jnp.minimum(links, ahead) & ~pointer | ahead & pointer
 
-    start = (jnp.arange(nodes, dtype=jnp.int32), bitsets.positions(first)[second])
-    leader, _ = jax.lax.fori_loop(0, (nodes - 1).bit_length(), double, start)
-    coins = jax.random.bits(key, (nodes,), jnp.uint32) & 1
-    return jnp.where(coins[leader], first, second)
+    links = (2 * group.identity() + coins) << shift | group.subtract(second, first)
+    return jnp.where(jax.lax.fori_loop(0, shift, double, links) >> shift & 1, first, second)
 
 
 def binomial_crossover(

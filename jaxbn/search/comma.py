@@ -68,11 +68,12 @@ class Comma(OrderAlgorithm):
 
 
 def _listed(name: str, values: Any, agents: int) -> list[Any]:
-    """The plain numbers to check. Arrays pass, since they may be traced or batched."""
+    """The plain numbers to check. JAX arrays pass, since they may be traced or batched."""
+    values = values.tolist() if isinstance(values, np.ndarray) else values
     if not isinstance(values, Sequence) or isinstance(values, str):
         values = [values]
     if len(values) not in (1, 4, agents):
         raise JaxbnError(
             f"{name} has {len(values)} values. Give 1, 4 or one for each of the {agents} agents."
         )
-    return [value for value in values if not isinstance(value, jax.Array | np.ndarray | None)]
+    return [value for value in values if not isinstance(value, jax.Array | None)]

@@ -64,6 +64,9 @@ class Debn(PopulationAlgorithm):
         for name, most in (("scale", 1), ("crossover", 1), ("pre_mutation", 0.99)):
             for end in _ends(name, getattr(self, name)):
                 check_rate(name, end, most=most)
+        for name in ("mutate", "cross_orders", "cross_bits"):
+            if not callable(operator := getattr(self, name)):
+                raise JaxbnError(f"{name} must be a function, not {operator!r}.")
         if self.generators not in GENERATORS:
             raise JaxbnError(
                 f"unknown generators {self.generators!r}. Choose {' or '.join(GENERATORS)}."
