@@ -21,6 +21,9 @@ def join_cluster(coordinator: str | None, processes: int | None, process: int | 
         "num_processes": processes,
         "process_id": process,
     }
+    # JAX listens on every interface, which processes on one machine have no need of.
+    if coordinator and coordinator.startswith(("localhost:", "127.", "[::1]:")):
+        _cluster["coordinator_bind_address"] = coordinator
 
 
 @cache
@@ -32,10 +35,9 @@ def start_jax() -> bool:
 
     if (folder := cache_folder()) is not None:
         store.enable(folder)
-        if jax.config.jax_compilation_cache_dir is None:
-            jax.config.update("jax_compilation_cache_dir", str(folder / "xla"))
-            jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
     if _cluster is not None:
+        # Runs are independent, so the ports that collectives would open can stay shut.
+        jax.config.update("jax_cpu_collectives_implementation", None)
         try:
             jax.distributed.initialize(**_cluster)
         except (ValueError, TypeError, RuntimeError) as error:

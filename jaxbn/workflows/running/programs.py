@@ -14,8 +14,14 @@ from jaxbn.workflows.running import store
 from jaxbn.workflows.running.chunks import Chunks, Setup
 
 _AXIS = "runs"
-# With the counting in the native kernel, these halve the compile time and cost the search little.
-_QUICK_COMPILE: Any = {"xla_backend_optimization_level": 1, "xla_cpu_use_fusion_emitters": False}
+# With the counting in the native kernel, XLA's part is many small loops. These halve the time that
+# compiling them takes, and spare each a trip through the thread pool.
+_QUICK = {
+    "xla_backend_optimization_level": 1,
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
+}
+# Not every XLA knows every option, so these are tried in turn.
+_NATIVE_OPTIONS: tuple[Any, ...] = (_QUICK | {"xla_cpu_use_fusion_emitters": False}, _QUICK)
 
 
 class Layout(NamedTuple):
@@ -60,7 +66,8 @@ def _program(layout: Layout, backend: str, tree: Any, types: tuple[Any, ...], pr
     if found is not None:
         (start, advance), extra = found
         return Program(start, advance, *extra)
-    program = _compile(layout, backend, setup, data)
+    with store.compiling():
+        program = _compile(layout, backend, setup, data)
     store.save(key, program[:2], program[2:])
     return program
 
@@ -83,10 +90,9 @@ def _compile(layout: Layout, backend: str, setup: Setup, data: Dataset) -> Progr
 
 
 def _compiled(lowered: jax.stages.Lowered, backend: str) -> jax.stages.Compiled:
-    if backend == "native":
-        # A later XLA may not know these options.
+    for options in _NATIVE_OPTIONS if backend == "native" else ():
         with contextlib.suppress(jax.errors.JaxRuntimeError):
-            return lowered.compile(_QUICK_COMPILE)
+            return lowered.compile(options)
     return lowered.compile()
 
 

@@ -7,12 +7,13 @@ Like JAX's, the folder holds machine code and must be the user's alone.
 
 import contextlib
 import hashlib
+import math
 import os
 import pickle
 import platform
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -27,16 +28,39 @@ from jaxbn.errors import JaxbnError
 from jaxbn.files import write_atomically
 
 _MOST_BYTES = 2**29
+_LEAST_CACHED_SECONDS = "jax_persistent_cache_min_compile_time_secs"
 _DIGEST_BYTES = hashlib.sha256().digest_size
-_TRACED_SOURCES = ("*.*", "*/**/*.py")
+_TRACED_SOURCES = (
+    "*.*",
+    "algebra/*.py",
+    "scoring/*.py",
+    "search/**/*.py",
+    "workflows/running/*.py",
+)
 _SETTING_PREFIXES = ("XLA_FLAGS", "JAX_THREEFRY", "JAX_DEFAULT", "JAX_DISABLE", "JAX_NUMPY")
 
 _folder: Path | None = None
 
 
-def enable(folder: Path | None) -> None:
+def enable(folder: Path) -> None:
+    """Keep searches in `folder`, and all other programs in JAX's cache beneath it."""
     global _folder
     _folder = folder
+    jax.config.update("jax_compilation_cache_dir", str(folder / "xla"))
+    jax.config.update(_LEAST_CACHED_SECONDS, 0)
+
+
+@contextlib.contextmanager
+def compiling() -> Iterator[None]:
+    """Keep a search out of JAX's cache: loaded from there, it would be saved without its code."""
+    if _folder is None:
+        yield
+        return
+    jax.config.update(_LEAST_CACHED_SECONDS, math.inf)
+    try:
+        yield
+    finally:
+        jax.config.update(_LEAST_CACHED_SECONDS, 0)
 
 
 def load(key: Any, devices: Sequence[Any]) -> tuple[list[jax.stages.Compiled], Any] | None:
