@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -58,7 +58,8 @@ def command(
     from jaxbn.workflows.resampling import bootstrap
 
     print_notes(table.notes if speaks else ())
-    found = bootstrap(table, resamples, threshold=threshold, **search | {"progress": not quiet})
+    options: dict[str, Any] = {**search, "progress": not quiet}
+    found = bootstrap(table, resamples, threshold=threshold, **options)
     if not speaks:
         return
     print_notes(note for note in found.notes if note not in table.notes)

@@ -1,7 +1,7 @@
 """`jaxbn cross-validate`: compare scores and sample sizes by held-out log-likelihood."""
 
 import json
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -34,8 +34,8 @@ def command(
     speaks = startup.start_jax()
     from jaxbn.workflows.validation import cross_validate
 
-    options = search | {"score": score or None, "ess": ess or None, "progress": not quiet}
-    ranking = cross_validate(table, folds=folds, **options)
+    options: dict[str, Any] = {**search, "progress": not quiet}
+    ranking = cross_validate(table, score=score or None, ess=ess or None, folds=folds, **options)
     if not speaks:
         return
     print_notes(ranking.attrs["notes"])

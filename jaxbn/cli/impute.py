@@ -4,12 +4,18 @@ from typing import Annotated
 
 import typer
 
-from jaxbn.cli.answering import NetworkFile, RowsFile, RowsOutput, check_rows_output, write_rows
-from jaxbn.cli.reading import with_reading_options
+from jaxbn.cli.answering import (
+    NetworkFile,
+    RowsFile,
+    RowsOutput,
+    check_rows_output,
+    with_new_rows_options,
+    write_rows,
+)
 from jaxbn.data.options import ReadOptions
 
 
-@with_reading_options
+@with_new_rows_options
 def command(
     network: NetworkFile,
     file: RowsFile,

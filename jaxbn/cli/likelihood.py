@@ -11,13 +11,13 @@ from jaxbn.cli.answering import (
     RowsFile,
     RowsOutput,
     check_rows_output,
+    with_new_rows_options,
     write_rows,
 )
-from jaxbn.cli.reading import with_reading_options
 from jaxbn.data.options import ReadOptions
 
 
-@with_reading_options
+@with_new_rows_options
 def command(
     network: NetworkFile,
     file: RowsFile,

@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Bool, Float64
 
-from jaxbn.data.encoding import decode, encode, find_state, read_rows
+from jaxbn.data.encoding import decode, find_state
 from jaxbn.data.options import ReadOptions
 from jaxbn.data.table import GAP
 from jaxbn.errors import JaxbnError, JaxbnWarning
 from jaxbn.network.exports import state_index
 from jaxbn.network.inference import Codes, Model, complete, log_joint
+from jaxbn.network.new_rows import NewRows, read_new_rows
 
 if TYPE_CHECKING:
     from jaxbn.network.network import Network
@@ -55,55 +56,45 @@ def query(
             "Change it, or fit the tables with ess > 0."
         )
     index = state_index([network._schema[node] for node in asked])
-    return pd.Series(_normalised(logs)[0], index, name="probability")
+    return pd.Series(normalised(logs)[0], index, name="probability")
 
 
 def log_likelihood(network: "Network", data: Any, reading: ReadOptions) -> pd.Series:
-    rows = read_rows(data, network._schema, **reading)
-    codes = encode(rows, network._schema, **reading)
-    logs = log_joint(network._model, codes)
+    rows = read_new_rows(data, network._schema, reading)
+    logs = log_joint(network._model, rows.codes, (), rows.intervened)
+    if rows.weights is not None:
+        logs = np.where(rows.weights > 0, logs, 0.0) * rows.weights
     if (impossible := logs == -np.inf).any():
-        message = _impossible_rows(network, codes, impossible, rows.index)
-        warnings.warn(message, JaxbnWarning, stacklevel=3)
-    return pd.Series(logs, rows.index, name="log_likelihood")
+        warnings.warn(_impossible_rows(network, rows, impossible), JaxbnWarning, stacklevel=3)
+    return pd.Series(logs, rows.frame.index, name="log_likelihood")
 
 
 def predict(network: "Network", data: Any, name: Hashable, reading: ReadOptions) -> pd.DataFrame:
     node = network._dag.position(name)
-    rows = read_rows(data, network._schema, **reading).copy(deep=False)
-    rows[name] = np.nan  # Blanked, so that a label that the network lacks is no error here.
-    probabilities = posterior(network, encode(rows, network._schema, **reading), node, rows.index)
-    return pd.DataFrame(probabilities, rows.index, state_index([network._schema[node]]))
-
-
-def posterior(
-    network: "Network", codes: Codes, node: int, index: pd.Index
-) -> Float64[np.ndarray, "rows states"]:
-    """The distribution of `node` in each row, given the row's other cells."""
-    codes = np.where(np.arange(codes.shape[1]) == node, GAP, codes)
-    logs = log_joint(network._model, codes, (node,))
+    rows = read_new_rows(data, network._schema, reading, ignored=[name])
+    logs = log_joint(network._model, rows.codes, (node,), rows.intervened)
     if (impossible := (logs == -np.inf).all(axis=1)).any():
-        raise JaxbnError(_impossible_rows(network, codes, impossible, index))
-    return _normalised(logs)
+        raise JaxbnError(_impossible_rows(network, rows, impossible))
+    return pd.DataFrame(normalised(logs), rows.frame.index, state_index([network._schema[node]]))
 
 
 def impute(network: "Network", data: Any, seed: int | None, reading: ReadOptions) -> pd.DataFrame:
-    rows = read_rows(data, network._schema, **reading).copy()
-    codes = encode(rows, network._schema, **reading)
+    rows = read_new_rows(data, network._schema, reading)
+    frame, holes = rows.frame.copy(), rows.codes == GAP
     random = None if seed is None else np.random.default_rng(seed)
-    filled, possible = complete(network._model, codes, random)
+    filled, possible = complete(network._model, rows.codes, random, rows.intervened)
     # A row without gaps needs no answer, so it cannot fail.
-    if (impossible := ~possible & (codes == GAP).any(axis=1)).any():
-        raise JaxbnError(_impossible_rows(network, codes, impossible, rows.index))
-    labels = decode(filled, network._schema).set_axis(rows.index)
-    absent = [name not in rows.columns for name in network.variables]
+    if (impossible := ~possible & holes.any(axis=1)).any():
+        raise JaxbnError(_impossible_rows(network, rows, impossible))
+    labels = decode(filled, network._schema).set_axis(frame.index)
+    absent = [name not in frame.columns for name in network.variables]
     for node, name in enumerate(network.variables):
-        if not absent[node] and (gaps := codes[:, node] == GAP).any():
-            rows[name] = _with_gaps_filled(rows[name], gaps, labels.iloc[:, node])
-    return pd.concat([rows, labels.loc[:, absent]], axis=1) if any(absent) else rows
+        if holes[:, node].any() and not absent[node] and name not in rows.unread:
+            frame[name] = _with_gaps_filled(frame[name], holes[:, node], labels.iloc[:, node])
+    return pd.concat([frame, labels.loc[:, absent]], axis=1) if any(absent) else frame
 
 
-def _normalised(
+def normalised(
     logs: Float64[np.ndarray, "rows states"],
 ) -> Float64[np.ndarray, "rows states"]:
     weights = np.exp(logs - logs.max(axis=1, keepdims=True))
@@ -152,13 +143,15 @@ def _is_impossible(model: Model, states: Mapping[int, int]) -> bool:
 
 
 def _impossible_rows(
-    network: "Network", codes: Codes, impossible: Bool[np.ndarray, " rows"], index: pd.Index
+    network: "Network", rows: NewRows, impossible: Bool[np.ndarray, " rows"]
 ) -> str:
-    first = int(np.argmax(impossible))
-    observed = {node: state for node, state in enumerate(codes[first].tolist()) if state != GAP}
+    first, model = int(np.argmax(impossible)), network._model
+    if rows.intervened is not None:
+        model = model.randomised(np.flatnonzero(rows.intervened[first]).tolist())
+    observed = {node: code for node, code in enumerate(rows.codes[first].tolist()) if code != GAP}
     return (
-        f"the network gives probability 0 to {impossible.sum():,} of {len(codes):,} rows, first "
-        f"to the one at index {index[first]}, which has "
-        f"{_conflict(network, network._model, observed)}. "
+        f"the network gives probability 0 to {impossible.sum():,} of {len(impossible):,} rows, "
+        f"first to the one at index {rows.frame.index[first]}, which has "
+        f"{_conflict(network, model, observed)}. "
         "Correct those rows, or fit the tables with ess > 0."
     )

@@ -112,7 +112,8 @@ def _objective(
     supposed = np.repeat(table.codes, classes, axis=0)
     supposed[:, target] = np.tile(np.arange(classes), rows)
 
-    reached, starts, lookups = [], [], []
+    reached, lookups = [], []
+    starts: list[Float64[np.ndarray, "configurations states"]] = []
     for child in children:
         *parent_shape, arity = network._tables[child].shape
         configurations, local = np.unique(

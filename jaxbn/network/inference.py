@@ -56,9 +56,40 @@ class Model:
 
 
 def log_joint(
-    model: Model, codes: Codes, keep: Scope = ()
+    model: Model, codes: Codes, keep: Scope = (), intervened: Mask | None = None
 ) -> Float64[np.ndarray, "rows *kept_states"]:
-    """Log P(a row's observed cells, each joint state of `keep`), with its gaps summed out."""
+    """Log P(a row's observed cells, each joint state of `keep`), with its gaps summed out.
+
+    It is conditional on the values that the row's interventions set.
+    """
+    if intervened is None:
+        return _log_joint(model, codes, keep)
+    logs = np.empty((len(codes), *(model.arities[node] for node in keep)))
+    for rows, trial in _trials(model, intervened):
+        logs[rows] = _log_joint(trial, codes[rows], keep)
+    # A trial takes each value that was set for a fair draw, whose chance is taken out again.
+    return (logs.T + (intervened & (codes != GAP)) @ np.log(model.arities)).T
+
+
+def complete(
+    model: Model, codes: Codes, random: np.random.Generator | None, intervened: Mask | None = None
+) -> tuple[Codes, Bool[np.ndarray, " rows"]]:
+    """The rows with their gaps filled jointly, and whether each row is possible at all."""
+    if intervened is None:
+        return _complete(model, codes, random)
+    filled, possible = np.empty_like(codes), np.empty(len(codes), bool)
+    for rows, trial in _trials(model, intervened):
+        filled[rows], possible[rows] = _complete(trial, codes[rows], random)
+    return filled, possible
+
+
+def _trials(model: Model, intervened: Mask) -> Iterator[tuple[Bool[np.ndarray, " rows"], Model]]:
+    patterns, kinds = np.unique(intervened, axis=0, return_inverse=True)
+    for kind, pattern in enumerate(patterns):
+        yield kinds.ravel() == kind, model.randomised(np.flatnonzero(pattern).tolist())
+
+
+def _log_joint(model: Model, codes: Codes, keep: Scope) -> Float64[np.ndarray, "rows *kept_states"]:
     asked = np.isin(np.arange(codes.shape[1]), keep)
     # A gap with nothing observed or asked below it sums to one, whatever its parents are.
     needed = np.asfortranarray((codes != GAP) | asked)
@@ -74,14 +105,13 @@ def log_joint(
     for group in groups:
         factor = sum_out(group.plan, list(_factors(model, codes, group)))
         total[..., group.rows] += aligned(factor, group.plan.steps[-1].kept, keep)
-        covered[np.ix_(group.rows, group.children)] = True
+        covered[group.rows[:, None], group.children] = True
     return np.moveaxis(total + _log_observed(model, codes, needed & ~covered), -1, 0)
 
 
-def complete(
+def _complete(
     model: Model, codes: Codes, random: np.random.Generator | None
 ) -> tuple[Codes, Bool[np.ndarray, " rows"]]:
-    """The rows with their gaps filled jointly, and whether each row is possible at all."""
     codes = _with_constants_filled(model, codes)
     filled = codes.copy()
     everything = np.ones(codes.shape, bool)

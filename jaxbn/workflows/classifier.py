@@ -15,7 +15,8 @@ from jaxbn.data.reading import read_table
 from jaxbn.data.table import Table, Variable
 from jaxbn.errors import JaxbnError
 from jaxbn.graph.dag import Dag, as_arcs
-from jaxbn.network.answers import posterior
+from jaxbn.network.answers import normalised
+from jaxbn.network.inference import log_joint
 from jaxbn.workflows.fitting import DEFAULT_PENALTY, DEFAULT_STEPS, count_tables, graph_over
 
 try:
@@ -94,9 +95,12 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         """Each class's probability. A state that training never saw counts as a gap."""
         check_is_fitted(self, "network_")
         features = self._features(X, reset=False).set_axis(self._columns, axis=1)
-        network = self.network_
-        codes = encode(features, network._schema, unseen_as_gap=True, **self._split_options()[0])
-        return posterior(network, codes, network.variables.index(self._target), features.index)
+        network, reading = self.network_, self._split_options()[0]
+        codes = encode(features, network._schema, unseen_as_gap=True, **reading)
+        logs = log_joint(network._model, codes, (network.variables.index(self._target),))
+        if (logs == -np.inf).all(axis=1).any():
+            raise JaxbnError("the tables give some rows probability 0. Fit them with ess > 0.")
+        return normalised(logs)
 
     def predict(self, X: Any) -> Shaped[np.ndarray, " rows"]:
         best = self.predict_proba(X).argmax(axis=1)

@@ -1,11 +1,12 @@
 """Fit a given graph's probability tables to data."""
 
 from collections.abc import Hashable
+from difflib import get_close_matches
 from typing import Any, Unpack
 
 from jaxbn.data.options import ReadOptions
 from jaxbn.data.reading import read_table
-from jaxbn.data.sheet import find_name
+from jaxbn.data.sheet import find_name, match_name
 from jaxbn.data.table import Table
 from jaxbn.errors import JaxbnError
 from jaxbn.graph.dag import Dag, labelled_arcs
@@ -74,7 +75,15 @@ def graph_over(graph: GraphLike, table: Table) -> Dag:
     given = as_dag(graph)
 
     def column(name: Hashable) -> Hashable:
-        return find_name(name, table.names, "an arc")
+        found = match_name(name, table.names)
+        if found is None:
+            close = get_close_matches(str(name), list(map(str, table.names)), n=1)
+            cure = "Add that column, or keep it with --discrete if it was left out."
+            raise JaxbnError(
+                f"an arc names {name!r}, which is not among the table's variables. "
+                + (f"Did you mean {close[0]!r}?" if close else cure)
+            )
+        return found
 
     arcs, settled = (
         tuple((column(parent), column(child)) for parent, child in pairs)

@@ -8,12 +8,13 @@ import pandas as pd
 from jaxtyping import Float64
 
 from jaxbn.data.reading import read_table
-from jaxbn.data.table import GAP, Table
+from jaxbn.data.table import Table
 from jaxbn.errors import JaxbnError
 from jaxbn.graph.dag import Adjacency
 from jaxbn.network.counting import fit_tables
-from jaxbn.network.inference import Model, log_joint
+from jaxbn.network.inference import log_joint
 from jaxbn.network.limits import check_count
+from jaxbn.network.network import Network
 from jaxbn.workflows.cases import case_weights, folded
 from jaxbn.workflows.planning import Plan, score_settings
 from jaxbn.workflows.resampling import light_options, light_plan
@@ -61,10 +62,8 @@ def cross_validate(
             if session.interrupted:
                 break
             smoothing = score_settings(plan.score).get("ess", 1.0)
-            models = (
-                fit_tables(*each, ess=smoothing)._model for each in zip(*learned, strict=True)
-            )
-            logs.append(np.concatenate(list(map(held_out_logs, models, held_out))))
+            networks = (fit_tables(*each, ess=smoothing) for each in zip(*learned, strict=True))
+            logs.append(np.concatenate(list(map(_held_out_logs, networks, held_out))))
             arcs.append(np.mean([graph.sum() for graph in learned[1]]))
     if not logs:
         raise KeyboardInterrupt
@@ -77,19 +76,8 @@ def cross_validate(
     return ranking
 
 
-def held_out_logs(model: Model, table: Table) -> Float64[np.ndarray, " rows"]:
-    """Each row's log-likelihood, given the values that were set by intervention in it."""
-    if table.intervened is None:
-        return log_joint(model, table.codes)
-    logs = np.empty(len(table.codes))
-    patterns, kinds = np.unique(table.intervened, axis=0, return_inverse=True)
-    for kind, pattern in enumerate(patterns):
-        rows = kinds.ravel() == kind
-        codes = table.codes[rows]
-        # A value that was set is a fair draw whose chance is then taken out again.
-        chances = ((codes != GAP) & pattern) @ np.log(model.arities)
-        logs[rows] = log_joint(model.randomised(np.flatnonzero(pattern)), codes) + chances
-    return logs
+def _held_out_logs(network: Network, fold: Table) -> Float64[np.ndarray, " rows"]:
+    return log_joint(network._model, fold.codes, (), fold.intervened)
 
 
 def _listed(value: Any, name: str) -> list[Any]:

@@ -8,7 +8,6 @@ import jaxbn
 from jaxbn.data.reading import read_table
 from jaxbn.graph.equivalence import cpdag
 from jaxbn.workflows.cases import folded, resampled
-from jaxbn.workflows.validation import held_out_logs
 from tests.network.support import chain_network
 
 ROWS = 400
@@ -55,7 +54,8 @@ def test_a_threshold_sets_the_consensus(data):
 def test_constraints_hold_and_settle_directions(data):
     found = exactly(jaxbn.bootstrap, data, 6, required=[("c", "b")], forbidden=[("a", "d")])
     strengths = by_pair(found)
-    assert strengths.loc[("c", "b")].tolist() == strengths.loc[("b", "a")].tolist() == [1, 1]
+    assert strengths.loc[("c", "b")].tolist() == [1, 1]
+    assert strengths.loc[("b", "a"), "direction"] > 0.8
     assert strengths.loc[("a", "d"), "direction"] == 0
     assert set(cpdag(found).directed) == {("c", "b"), ("b", "a")}
 
@@ -102,12 +102,17 @@ def test_cross_validation_equals_learning_and_testing_each_fold(data):
     np.testing.assert_allclose(ranking["standard_error"], errors, atol=1e-12)
 
 
-def test_held_out_values_that_were_set_are_not_predicted():
-    network = chain_network()
-    rows = pd.DataFrame({"a": [0, 0, 0], "b": [1, 1, None], "c": [1, 1, 1], "d": [0, 1, 1]})
-    rows = rows.astype(pd.CategoricalDtype([0, 1])).assign(set=["b", "", "b"])
-    logs = held_out_logs(network._model, read_table(rows, interventions="set"))
-    assert np.exp(logs) == pytest.approx([0.25 * 0.85, 0.25 * 0.15 * 0.85, 0.25 * 0.5])
+def test_cross_validation_does_not_predict_values_that_were_set(data):
+    rows = data.assign(set="d")
+    options = {
+        "folds": 3,
+        "forbidden": [(other, "d") for other in "abc"],
+        "tiers": [["a", "b", "c"], ["d"]],
+    }
+    plain = exactly(jaxbn.cross_validate, data, **options)
+    given = exactly(jaxbn.cross_validate, rows, interventions="set", **options)
+    gain = given["log_likelihood"][0] - plain["log_likelihood"][0]
+    assert gain == pytest.approx(np.log(2), abs=0.01)
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import jaxbn
 from jaxbn.data.encoding import decode
 from jaxbn.data.table import GAP
 from tests.network.support import (
+    chain_network,
     enumerated_joint,
     marginal,
     random_network,
@@ -110,3 +111,28 @@ def test_no_rows_give_no_answers(asia):
     empty = asia.sample(0)
     assert asia.log_likelihood(empty).shape == asia.predict(empty, "lung").shape == (0,)
     assert asia.impute(empty).shape == (0, 8)
+
+
+def test_a_value_that_was_set_is_neither_scored_nor_evidence_for_its_causes():
+    chain = chain_network()
+    rows = pd.DataFrame({"a": [0, 0, 0], "b": [1, 1, None], "c": 1, "d": 0, "set": [2, 0, 2]})
+    logs = chain.log_likelihood(rows, interventions="set")
+    assert np.exp(logs).tolist() == pytest.approx([0.25 * 0.85, 0.25 * 0.15 * 0.85, 0.25 * 0.5])
+    causes = chain.predict(rows, "a", probabilities=True, interventions="set")
+    assert causes[1].tolist() == pytest.approx([0.5, 0.85, 0.5])
+    rows["a"] = 1
+    assert chain.impute(rows.assign(c=0), interventions="set")["b"].tolist() == [1, 1, 0]
+
+
+def test_a_weighted_row_scores_as_that_many(asia):
+    rows = IMPOSSIBLE.assign(n=[3, 0])
+    expected = asia.log_likelihood(rows.iloc[[0, 0, 0]]).sum()
+    assert asia.log_likelihood(rows, weights="n").tolist() == pytest.approx([expected, 0])
+
+
+def test_an_excluded_column_is_not_evidence_and_is_not_filled(asia):
+    rows = pd.DataFrame({"smoke": ["yes"], "xray": ["unread"], "lung": [None]})
+    for options in ({"exclude": ["xray"]}, {"columns": ["smoke", "lung"]}):
+        found = asia.predict(rows, "lung", probabilities=True, **options)
+        assert found.loc[0, "yes"] == pytest.approx(0.1)
+        assert asia.impute(rows, **options).iloc[0, :3].tolist() == ["yes", "unread", "no"]
