@@ -24,7 +24,6 @@ LEAST_SECONDS = 1.0
 
 _MAGIC = b"jaxbn checkpoint "
 _MOST_SHARE_OF_TIME = 0.05
-_CURE = "Delete it to start again, or name another file."
 
 
 class Checkpoint:
@@ -78,7 +77,9 @@ class Checkpoint:
         with self._path.open("rb") as stream:
             title = stream.readline(64)
             if not title.startswith(_MAGIC):
-                raise self._refusal("is not a jaxbn checkpoint, or is damaged")
+                raise JaxbnError(
+                    f"{self._path} is not a jaxbn checkpoint, or is damaged. Name another file."
+                )
             digest, archive = stream.readline().strip(), stream.read()
         version = title.removeprefix(_MAGIC).strip()
         if version.isdigit() and int(version) > VERSION:
@@ -106,4 +107,4 @@ class Checkpoint:
             raise self._refusal(f"was made with other settings: {name}={stored[name]}, not {value}")
 
     def _refusal(self, reason: str) -> JaxbnError:
-        return JaxbnError(f"the checkpoint {self._path} {reason}. {_CURE}")
+        return JaxbnError(f"the checkpoint {self._path} {reason}. Delete it, or name another file.")

@@ -4,7 +4,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import jax
 
@@ -36,8 +36,6 @@ class Lanes:
     deadline: float
     stop: threading.Event
     save_every: Callable[[], float] | None
-    # Lanes that meet a new shape together must not both compile it.
-    _compiling: threading.Lock = field(default_factory=threading.Lock)
 
     def work(self) -> None:
         layout, lanes = self.placement
@@ -73,8 +71,7 @@ class Lanes:
             data = self.dataset(jobs[0].table)
         else:
             data = stack([self.dataset(job.table) for job in filled(jobs, layout.size)])
-        with self._compiling:
-            program = program_for(layout, self.backend, self.setup, data)
+        program = program_for(layout, self.backend, self.setup, data)
         paused = self.ledger.known(jobs)
         return Batch(program, layout, self.setup, data, jobs, paused, self.most_steps)
 

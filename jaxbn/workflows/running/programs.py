@@ -1,8 +1,10 @@
 """Compile a search for some devices, once for each shape."""
 
 import contextlib
+import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 import jax
@@ -22,6 +24,8 @@ _QUICK = {
 }
 # Not every XLA knows every option, so these are tried in turn.
 _NATIVE_OPTIONS: tuple[Any, ...] = (_QUICK | {"xla_cpu_use_fusion_emitters": False}, _QUICK)
+
+_finding = threading.Lock()
 
 
 class Layout(NamedTuple):
@@ -53,15 +57,24 @@ def program_for(layout: Layout, backend: str, setup: Setup, data: Dataset) -> Pr
     """`data` is one data set if the layout shares it, or else a stack, or the shapes of one."""
     leaves, tree = jax.tree.flatten((setup, data))
     types = tuple((kind.shape, kind.dtype, kind.weak_type) for kind in map(jax.typeof, leaves))
-    return _program(layout, backend, tree, types, jax.config.jax_default_prng_impl)
+    key = (layout, backend, tree, types, jax.config.jax_default_prng_impl)
+    with _finding:
+        lock, build = _builder(key)
+    # Threads that meet a new shape together must not each compile it.
+    with lock:
+        return build()
 
 
-@lru_cache(maxsize=64)
-def _program(layout: Layout, backend: str, tree: Any, types: tuple[Any, ...], prng: str) -> Program:
+@lru_cache(maxsize=32)
+def _builder(key: tuple[Any, ...]) -> tuple[threading.Lock, Callable[[], Program]]:
+    return threading.Lock(), cache(partial(_build, key))
+
+
+def _build(key: tuple[Any, ...]) -> Program:
+    layout, backend, tree, types, _ = key
     setup, data = tree.unflatten(
         [jax.ShapeDtypeStruct(shape, dtype, weak_type=weak) for shape, dtype, weak in types]
     )
-    key = (layout, backend, tree, types, prng)
     found = store.load(key, layout.devices)
     if found is not None:
         (start, advance), extra = found
