@@ -1,14 +1,22 @@
 """What the two paper reproductions share: their options, resumable results and tables."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from jaxtyping import Bool
+from matplotlib.figure import Figure
 
 from experiments.support import RESULTS
+from jaxbn.data.reading import read_table
+from jaxbn.data.table import Table
 from jaxbn.files import write_atomically
+from jaxbn.network.network import Network
+
+COLOURS = ("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#555555")
 
 _QUICK_RESULTS = RESULTS.parents[1] / "build" / "quick"
 
@@ -33,6 +41,11 @@ def results_folder(options: argparse.Namespace, name: str) -> Path:
     return folder
 
 
+def drawn_table(network: Network, rows: int, seed: int) -> Table:
+    """Read as text, so that only the states that occur count, as in a file."""
+    return read_table(network.sample(rows, seed=seed).astype(str))
+
+
 class Ledger:
     """A CSV file that grows by a cell at a time, so that a restart can skip what it holds."""
 
@@ -55,8 +68,9 @@ class Ledger:
         self.rows = self.rows[~self._matches(cell)]
         self.add(rows, **cell)
 
-    def _matches(self, cell: dict[str, Any]) -> pd.Series:
-        return (self.rows.reindex(columns=list(cell)) == pd.Series(cell)).all(axis=1)
+    def _matches(self, cell: dict[str, Any]) -> Bool[np.ndarray, " rows"]:
+        labels = self.rows.reindex(columns=list(cell)).to_numpy(object)
+        return (labels == np.array(list(cell.values()), object)).all(1)
 
 
 def write_tables(path: Path, tables: dict[str, pd.DataFrame]) -> None:
@@ -67,3 +81,9 @@ def write_tables(path: Path, tables: dict[str, pd.DataFrame]) -> None:
         lines += [f"## {title}", "", *(f"| {' | '.join(map(str, row))} |" for row in rows), ""]
     write_atomically(path, "\n".join(lines))
     print("\n".join(lines))
+
+
+def save_figure(path: Path, inches: tuple[float, float], paint: Callable[[Figure], None]) -> None:
+    figure = Figure(inches, layout="constrained")
+    paint(figure)
+    figure.savefig(path, dpi=100)

@@ -1,0 +1,1 @@
+"""The COMMA paper's experiment."""

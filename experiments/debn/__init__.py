@@ -1,0 +1,1 @@
+"""The DEBN paper's experiment."""
