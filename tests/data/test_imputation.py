@@ -57,9 +57,10 @@ def test_the_counts_are_those_of_exact_em():
         posterior = fits * joint.ravel()
         expected = (posterior / posterior.sum(axis=1, keepdims=True)).sum(axis=0).reshape(3, 3, 3)
         joint = expected.sum(2)[:, :, None] * expected.sum(0) / expected.sum((0, 2))[:, None]
-    found = frequencies(complete_under(table_of(holed, 3), CHAIN, 0), 3)
+    draws = [complete_under(table_of(holed, 3), CHAIN, seed) for seed in range(8)]
+    found = np.mean([frequencies(completed, 3) for completed in draws], axis=0)
     complete_rows = frequencies(table_of(holed[(holed != GAP).all(axis=1)], 3), 3)
-    assert np.abs(found - expected).sum() < 0.03 * 3000
+    assert np.abs(found - expected).sum() < 0.02 * 3000
     assert np.abs(complete_rows * 3000 / complete_rows.sum() - expected).sum() > 0.15 * 3000
 
 
