@@ -5,11 +5,7 @@ Each size runs in a process of its own, which learns twice: the second call comp
 
 import argparse
 import math
-import multiprocessing
-import resource
 import tempfile
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +13,7 @@ import pandas as pd
 from scipy.special import gammaln
 
 import jaxbn
+from experiments.isolation import in_new_process, peak_gb
 from experiments.support import publish, timed
 from jaxbn.data.reading import read_table
 
@@ -29,9 +26,9 @@ def main() -> None:
         path = Path(folder) / "alarm.csv"
         for rows in parser.parse_args().rows:
             # A child inherits its parent's peak memory, so the parent never holds the rows.
-            _in_new_process(_write_sample, path, rows)
-            run = _in_new_process(_learn, path)
-            error = abs(run["bdeu"] - _in_new_process(_plain_bdeu, path, run.pop("arcs")))
+            in_new_process(_write_sample, path, rows)
+            run = in_new_process(_learn, path)
+            error = abs(run["bdeu"] - in_new_process(_plain_bdeu, path, run.pop("arcs")))
             measured.append({"rows": rows, **run, "score_error": float(f"{error:.1e}")})
     table = pd.DataFrame(measured)
     for call in ("first", "second"):
@@ -40,23 +37,18 @@ def main() -> None:
     publish("many_rows", table)
 
 
-def _in_new_process(work: Callable[..., Any], *arguments: Any) -> Any:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(work, *arguments).result()
-
-
 def _write_sample(path: Path, rows: int) -> None:
     jaxbn.example_network("alarm").sample(rows, seed=0).to_csv(path, index=False)
 
 
 def _learn(path: Path) -> dict[str, Any]:
     result, first = timed(lambda: jaxbn.learn(path))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    peak = peak_gb()
     return {
         "first_call_seconds": round(first, 2),
         "second_call_seconds": round(timed(lambda: jaxbn.learn(path))[1], 2),
         "reading_seconds": round(timed(lambda: read_table(path))[1], 2),
-        "peak_gb": round(peak / 1e9, 2),
+        "peak_gb": round(peak, 2),
         "bdeu": result.score,
         "arcs": list(result.arcs),
     }

@@ -1,5 +1,7 @@
 """The `jaxbn` command: its subcommands, and one line for each failure."""
 
+import atexit
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -24,6 +26,10 @@ _CLUSTER = "Several processes"
 def main(arguments: Sequence[str] | None = None) -> None:
     """Exit with 0, with 1 after an error, or with 2 after wrong usage."""
     given = list(sys.argv[1:] if arguments is None else arguments)
+    if arguments is None:
+        # Importing and tracing make many objects and little garbage, and exiting frees it all.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     with warnings.catch_warnings():
         warnings.showwarning = _show_warning
         sys.exit(_run(given or ["--help"]))

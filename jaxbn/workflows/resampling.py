@@ -64,7 +64,9 @@ def bootstrap(
             own_seeds=True,
             cover=False,
         )
-    runs = [best_run(own) for own in found if own]
+    started = [best_run(own) for own in found if own]
+    # A search that was cut short would only add noise to those that were not.
+    runs = [run for run in started if run.finished] or started
     if not runs:
         if session.interrupted:
             raise KeyboardInterrupt
@@ -106,12 +108,12 @@ def _votes(plan: Plan, table: Table, runs: Sequence[Run]) -> Votes:
 
 
 def _stop_notes(session: Session, runs: Sequence[Run], resamples: int) -> list[str]:
-    finished = sum(run.finished for run in runs)
-    if finished == resamples:
+    if len(runs) == resamples and runs[0].finished:
         return []
     cause = "Ctrl-C" if session.interrupted else "The time limit"
+    searched = "" if runs[0].finished else ", none searched in full"
     resume = " The same call resumes it." if session.plan.checkpoint is not None else ""
     return [
-        f"{cause} ended the bootstrap. The strengths count {len(runs):,} of {resamples:,} "
-        f"resamples, and the search of {len(runs) - finished:,} of those was cut short.{resume}"
+        f"{cause} ended the bootstrap. "
+        f"The strengths count {len(runs):,} of {resamples:,} resamples{searched}.{resume}"
     ]

@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from jaxbn.data.table import Table
 from jaxbn.errors import JaxbnWarning
@@ -17,7 +16,10 @@ from jaxbn.workflows.planning import Plan
 from jaxbn.workflows.running.runs import Run, best_run, joined
 from jaxbn.workflows.summary import describe, search_notes
 
+# The command line prints a result without pandas, which is slow to import.
 if TYPE_CHECKING:
+    import pandas as pd
+
     from jaxbn.network.network import Network
 
 _MOST_DRAWN_VARIABLES = 150
@@ -58,31 +60,37 @@ class Result:
         self.notes: list[str] = [*table.notes, *search_notes(plan, runs, stopped)]
 
     @cached_property
-    def runs(self) -> pd.DataFrame:
+    def runs(self) -> "pd.DataFrame":
         """A row per seed: its `score`, `arcs`, `evaluations`, and whether it `finished`.
 
         `families` counts those that the kernel scored. With an arc penalty, `penalized` is what
         the search maximised. The algorithm may add columns, such as `restarts`.
         """
+        import pandas as pd
+
         return pd.DataFrame(self._rows())
 
     @cached_property
-    def history(self) -> pd.DataFrame:
+    def history(self) -> "pd.DataFrame":
         """Each seed's best `score`, less any arc penalty, by `step` and `evaluations`.
 
         It has a row at the start, at each improvement and at the end, or with `measures` at
         every step.
         """
+        import pandas as pd
+
         columns = joined([_closed_history(run) for run in self._runs])
         first = ["seed", "step", "evaluations", "score"]
         others = sorted(name for name in columns if name not in first and columns[name].ndim == 1)
         return pd.DataFrame({name: columns[name] for name in first + others})
 
     @cached_property
-    def ranks(self) -> pd.DataFrame | None:
+    def ranks(self) -> "pd.DataFrame | None":
         """With `measures`, the rank of each member of a population at every step; else None."""
         if "rank" not in self._runs[0].history:
             return None
+        import pandas as pd
+
         from jaxbn.workflows.measures import rank_table
 
         tables = [

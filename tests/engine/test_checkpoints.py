@@ -100,6 +100,13 @@ def test_kill_9_during_a_write_loses_nothing(tmp_path, monkeypatch, five_seeds):
     assert first.get(0) != 1
 
 
+def test_a_save_that_fails_does_not_end_the_search(tmp_path, monkeypatch, five_seeds):
+    (tmp_path / "folder").mkdir()
+    on_chunk(monkeypatch, lambda *_: shutil.rmtree(tmp_path / "folder", ignore_errors=True))
+    with pytest.warns(jaxbn.JaxbnWarning, match="goes on unsaved"):
+        assert_same(learn(tmp_path / "folder" / "run"), five_seeds)
+
+
 def test_structural_em_resumes_too(tmp_path, monkeypatch):
     data = frame().mask(np.random.default_rng(0).random((400, 6)) < 0.08)
     expected = jaxbn.learn(data, seeds=2)

@@ -140,15 +140,15 @@ def test_the_second_start_builds_no_program_even_for_other_rows(tmp_path):
     rows.to_csv(tmp_path / "more.csv", index=False)
     second = watched("learn", tmp_path / "more.csv", "--json", JAXBN_CACHE=str(cache))
     found = json.loads(second[0])
-    assert second[-1] == "jax pandas 0"
+    assert second[-1] == "jax 0"
     assert found["score"] == pytest.approx(oracle_score(rows, found["arcs"]), rel=1e-11)
 
     (stored,) = cache.glob("compiled/*.search")
     stored.write_bytes(stored.read_bytes()[:-9])
     mended = watched("learn", tmp_path / "more.csv", "--json", JAXBN_CACHE=str(cache))
-    assert mended[-1] == "jax pandas 1" and json.loads(mended[0])["runs"] == found["runs"]
+    assert mended[-1] == "jax 1" and json.loads(mended[0])["runs"] == found["runs"]
     last = watched("learn", tmp_path / "more.csv", "--json", JAXBN_CACHE=str(cache))
-    assert last[-1] == "jax pandas 0" and json.loads(last[0])["runs"] == found["runs"]
+    assert last[-1] == "jax 0" and json.loads(last[0])["runs"] == found["runs"]
 
 
 def test_a_cache_that_others_can_write_or_that_cannot_exist_is_not_used(tmp_path, monkeypatch):

@@ -60,11 +60,11 @@ def described(result):
     return json.loads(json.dumps([result.runs.to_dict("list"), result.history.to_dict("list")]))
 
 
-def launch(script, *arguments, devices=1):
+def launch(script, *arguments, devices=1, **environment):
     return subprocess.Popen(
         [sys.executable, "-c", PRELUDE + script, *map(str, arguments)],
         cwd=Path(__file__).parents[2],
-        env=os.environ | LOCAL | {"JAX_NUM_CPU_DEVICES": str(devices)},
+        env=os.environ | LOCAL | environment | {"JAX_NUM_CPU_DEVICES": str(devices)},
         stdout=subprocess.PIPE,
     )
 
@@ -100,3 +100,13 @@ def test_two_processes_share_the_runs_and_both_get_them_all(five_seeds, free_add
     assert (first[1:3], second[1:3]) == ([[0, 1, 2], True], [[3, 4], False])
     assert first[3] == second[3] == five_seeds.runs["score"][3]
     assert first[4] == second[4] and "processes 0 and 1 differ in data" in first[4]
+
+
+def test_the_command_line_finds_its_place_in_a_slurm_job(free_address):
+    script = "from jaxbn.cli.app import main; print([]); main(sys.argv[1:])"
+    job = {"SLURM_JOB_ID": "1", "SLURM_STEP_NODELIST": "127.0.0.1", "SLURM_NTASKS": "2"}
+    line = ("--distributed", "--coordinator", free_address, "info", "--json")
+    first, second = outputs(
+        *(launch(script, *line, SLURM_PROCID=task, SLURM_LOCALID=task, **job) for task in "01")
+    )
+    assert first["processes"] == 2 and second == []

@@ -36,6 +36,25 @@ def test_a_run_and_its_history_are_those_of_the_pure_level(five_seeds, x64):
     np.testing.assert_array_equal(every_step, trace.score)
 
 
+def test_a_reference_adds_every_steps_distance_and_changes_no_run(five_seeds):
+    truth = [("a", "b"), ("c", "d"), ("f", "e")]
+    result = jaxbn.learn(frame(), algorithm=Flips(), seeds=5, reference=truth)
+    pd.testing.assert_frame_equal(result.runs, five_seeds.runs)
+    for run, (_, history) in zip(
+        result.runs.itertuples(), result.history.groupby("seed"), strict=True
+    ):
+        assert list(history["step"]) == list(range(run.evaluations + 1))
+        assert history["omitted"].iloc[0] == 3
+        assert history["correct"].iloc[-1] == len(set(run.arcs) & set(truth))
+    assert result.ranks is None
+
+
+def test_exact_is_solved_once_for_all_seeds_and_no_search_beats_it(five_seeds):
+    result = jaxbn.learn(frame(), algorithm="exact", seeds=2)
+    assert result.score == pytest.approx(oracle_score(frame(), result.arcs), rel=1e-11)
+    assert list(result.runs["score"]) == [result.score] * 2 and result.score > five_seeds.score
+
+
 def test_a_seed_runs_the_same_alone(five_seeds):
     alone = jaxbn.learn(frame(), algorithm=Flips(), seed=3)
     pd.testing.assert_frame_equal(alone.runs, five_seeds.runs[3:4].reset_index(drop=True))

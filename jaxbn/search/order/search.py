@@ -19,8 +19,8 @@ from jaxbn.search.order.table import TOLERANCE
 from jaxbn.search.problem import Problem
 from jaxbn.search.protocol import Algorithm, State
 
-import os
-def T(name, default): return float(os.environ.get("T_" + name, default))
+KNOBS = {}
+def T(name, default): return KNOBS.get(name, default)
 
 
 class Walk(NamedTuple):
@@ -90,7 +90,7 @@ class Order(Algorithm):
     def step(self, key: PRNGKeyArray, problem: Problem, state: State) -> State:
         passes = max(1, min(32, 2048 // problem.nodes))
         noise = jax.random.uniform(quick_key(key), (passes, NOISE_ROWS, problem.nodes), jnp.float32)
-        stop = state.search[0].clock + int(T("EXP", 32))
+        stop = state.search[0].clock + 32
         return jax.lax.while_loop(
             lambda carry: (carry[0] < passes) & (carry[1].search[0].clock < stop) & ~carry[1].done,
             lambda carry: (carry[0] + 1, self._pass(noise[carry[0]], problem, carry[1])),
@@ -111,7 +111,7 @@ class Order(Algorithm):
         """Grow the table under the current order and climb once. At a peak, begin a new descent."""
         table, walk = state.search
         table, chosen, complete = grow(
-            problem, table, walk.place, walk.chosen, walk.incumbent.parents, walk.since, table.clock + int(T("BUD", 1) * problem.nodes)
+            problem, table, walk.place, walk.chosen, walk.incumbent.parents, walk.since, table.clock + jnp.asarray(T("BUD", 1) * problem.nodes).astype(jnp.int32)
         )
         place, chosen, moved = climb(table, walk.place, chosen)
         graph = Graph(table.shelves.sets[jnp.arange(problem.nodes), chosen], scores_at(table, chosen))
@@ -138,7 +138,7 @@ def _next_descent(
     score = best.scores.sum()
     failures = jnp.where(score > walk.incumbent.scores.sum() + TOLERANCE, 0, walk.failures + 1)
     restart = failures >= T("PAT", 4) * nodes
-    kicks = 1 + (noise[4, -1] * max(T("KMIN", 4), nodes / T("KDIV", 8))).astype(jnp.int32)
+    kicks = 1 + (noise[4, -1] * jnp.maximum(T("KMIN", 4), nodes / T("KDIV", 8))).astype(jnp.int32)
     place = disturbed_order(noise, best.parents, jnp.where(restart, nodes, kicks))
     if problem.constraints._lineage is not None:
         place = bitsets.positions(problem.constraints.repair(bitsets.positions(place)))

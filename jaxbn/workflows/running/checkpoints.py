@@ -9,13 +9,14 @@ A finished run is only its graph, counts and history, so it outlives any change 
 import hashlib
 import json
 import time
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from jaxbn.errors import JaxbnError
+from jaxbn.errors import JaxbnError, JaxbnWarning
 from jaxbn.files import PathLike, check_writable, write_atomically
 from jaxbn.workflows.running.runs import Run, from_bytes, pack_runs, section, to_bytes, unpack_runs
 
@@ -58,8 +59,13 @@ class Checkpoint:
         return time.monotonic() - self._saved_at >= self.interval() / 2
 
     def save(self, runs: Sequence[Run]) -> None:
+        """A failure, such as a full disk, must not end the search that it was to protect."""
         self._searches[self._current] = list(runs)
-        self._write()
+        try:
+            self._write()
+        except JaxbnError as error:
+            self._saved_at = time.monotonic()
+            warnings.warn(f"the search goes on unsaved: {error}", JaxbnWarning, stacklevel=1)
 
     def _write(self) -> None:
         began = time.monotonic()

@@ -153,7 +153,7 @@ class Session:
         ledger = Ledger(jobs, known, cover=cover, state_bytes=self._room_for_states(algorithm))
         dataset = lru_cache(cores() + 1)(lambda index: as_dataset(tables[index]))
         if ledger.waiting and isinstance(algorithm, Algorithm):
-            lanes = self._lanes(algorithm, dataset, ledger, until)
+            lanes = self._lanes(algorithm, dataset, _largest(tables, ledger.waiting), ledger, until)
             self._watch(lanes.work, lanes.placement.lanes, ledger, until, len(tables))
         elif ledger.waiting:
             deadline = self._deadline(until)
@@ -185,10 +185,15 @@ class Session:
         return math.inf if limit is None else self._began + limit * until
 
     def _lanes(
-        self, algorithm: Algorithm, dataset: Callable[[int], Dataset], ledger: Ledger, until: float
+        self,
+        algorithm: Algorithm,
+        dataset: Callable[[int], Dataset],
+        largest: int,
+        ledger: Ledger,
+        until: float,
     ) -> Lanes:
         plan, jobs = self.plan, ledger.waiting
-        problem = self._problems(dataset)(jobs[0].table)
+        problem = self._problems(dataset)(largest)
         # A search that chooses its own effort ends by itself, however long that takes.
         most_steps = math.inf if hasattr(algorithm, "effort") else algorithm.steps(problem)
         measuring = plan.measuring if algorithm is plan.algorithm else None
@@ -234,6 +239,13 @@ class Session:
             raise
         finally:
             pool.shutdown(wait=False)
+
+
+def _largest(tables: Sequence[Table], jobs: Sequence[Job]) -> int:
+    """The table to budget memory by. Those built on demand are alike, so the first will do."""
+    if not isinstance(tables, list):
+        return jobs[0].table
+    return max((job.table for job in jobs), key=lambda index: len(tables[index].codes))
 
 
 def as_dataset(table: Table) -> Dataset:

@@ -1,0 +1,91 @@
+"""30 batched COMMA runs on boerlage, against the same runs as a Python loop over pgmpy's scorer.
+
+The loop shares one cached scorer among its runs. A few runs are timed, and the rest are taken
+to cost what those after the first did.
+"""
+
+import argparse
+import random
+from collections.abc import Callable, Sequence
+from functools import partial
+from statistics import mean
+
+import jax
+import pandas as pd
+from pgmpy.structure_score import K2
+
+from experiments.comma.runs import BENCHMARKS, BUDGET, configured, load_benchmark
+from experiments.support import publish, timed
+from jaxbn import pure
+from jaxbn.data.encoding import decode
+from jaxbn.scoring.kernel import resolve_backend
+
+_NETWORK, _RUNS = "boerlage", 30
+_ROLES = (0, 0, 1, 1, 2, 2, 2, 3, 3, 3)
+
+LocalScore = Callable[[str, tuple[str, ...]], float]
+
+
+def greedy_k2(score: LocalScore, order: Sequence[str]) -> float:
+    total = 0.0
+    for place, child in enumerate(order):
+        parents: tuple[str, ...] = ()
+        while True:
+            wider = [tuple(sorted((*parents, new))) for new in order[:place] if new not in parents]
+            best = max([parents, *wider], key=partial(score, child))
+            if best == parents:
+                break
+            parents = best
+        total += score(child, parents)
+    return total
+
+
+def comma(score: LocalScore, names: Sequence[str], seed: int) -> float:
+    rng = random.Random(seed)
+    orders = [rng.sample(names, len(names)) for _ in _ROLES]
+    agents = [(greedy_k2(score, order), order) for order in orders]
+    for _ in range(BUDGET // len(agents) - 1):
+        agents.sort(reverse=True)
+        for place, (fitness, order) in enumerate(agents):
+            distance = rng.randint(1, BENCHMARKS[_NETWORK].distances[_ROLES[place]])
+            first, mutant = rng.randrange(len(order) - distance), list(order)
+            mutant[first], mutant[first + distance] = order[first + distance], order[first]
+            if (found := greedy_k2(score, mutant)) > fitness:
+                agents[place] = (found, mutant)
+    return max(agents)[0]
+
+
+@jax.enable_x64()
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--looped", type=int, choices=range(2, _RUNS + 1), default=3, metavar="N")
+    looped = parser.parse_args().looped
+    table, _ = load_benchmark(_NETWORK)
+    data, score = pure.Dataset.from_codes(table.codes, table.arities), pure.Score("k2")
+    problem = pure.Problem(data, score, backend=resolve_backend("auto", score))
+    algorithm, keys = (
+        configured("comma", _NETWORK, BUDGET),
+        jax.random.split(jax.random.key(0), _RUNS),
+    )
+    batch = jax.jit(jax.vmap(lambda task, key: pure.run(algorithm, task, key)[0].score, (None, 0)))
+    compiled, compile_seconds = timed(lambda: batch.lower(problem, keys).compile())
+    scores, seconds = timed(lambda: compiled(problem, keys))
+
+    frame = decode(table.codes, table.variables)
+    scorer = K2(frame)
+    loops = [timed(partial(comma, scorer.local_score, list(frame), seed)) for seed in range(looped)]
+    loop_seconds = loops[0][1] + (_RUNS - 1) * mean(taken for _, taken in loops[1:])
+    row = {
+        "backend": problem.backend,
+        "compile_seconds": compile_seconds,
+        "seconds": seconds,
+        "pgmpy_seconds": loop_seconds,
+        "times_as_fast": loop_seconds / seconds,
+        "mean_score": float(scores.mean()),
+        "pgmpy_mean_score": mean(found for found, _ in loops),
+    }
+    publish("comma_loop", pd.DataFrame([row]).round(2))
+
+
+if __name__ == "__main__":
+    main()
