@@ -145,7 +145,9 @@ def _local_scores(problem: Problem, scorer: _Scorer, chained: bool) -> list[BySu
     if chained:
         joint = _complete_graph_scores(scorer, everything, sizes, most + 1)
         pairs = ((child, *_halves(joint, child)) for child in range(nodes))
-        local = [np.where(candidates(v), holding - lacking, np.nan) for v, lacking, holding in pairs]
+        local = [
+            np.where(candidates(v), holding - lacking, np.nan) for v, lacking, holding in pairs
+        ]
     else:
         local = [np.full(1 << nodes - 1, np.nan) for _ in range(nodes)]
         wanted = [candidates(child) for child in range(nodes)]

@@ -114,7 +114,8 @@ def run(
 ) -> tuple[State, Any]:
     """One whole run as a `lax.scan`: the last state, and `record` of the state after each step."""
     require_x64()
-    return _scan(algorithm, problem, key, steps, record)
+    last = algorithm.steps(problem) if steps is None else steps
+    return _scan(algorithm, problem, key, last, record)
 
 
 @partial(jax.jit, static_argnums=(3, 4))
@@ -122,13 +123,12 @@ def _scan(
     algorithm: Algorithm,
     problem: Problem,
     key: PRNGKeyArray,
-    steps: int | None,
+    steps: int,
     record: Callable[[State], Any],
 ) -> tuple[State, Any]:
     def step(state: State, generation: Int32[Array, ""]) -> tuple[State, Any]:
         state = advance(algorithm, problem, key, state, generation)
         return state, record(state)
 
-    last = algorithm.steps(problem) if steps is None else steps
-    generations = jnp.arange(1, last + 1, dtype=jnp.int32)
+    generations = jnp.arange(1, steps + 1, dtype=jnp.int32)
     return jax.lax.scan(step, start(algorithm, problem, key), generations)

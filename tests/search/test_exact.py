@@ -30,7 +30,9 @@ def brute_force(score, required=(), forbidden=(), max_parents=NODES, arc_penalty
     }
 
     def best(child, earlier):
-        fitting = [v for (c, parents), v in values.items() if c == child and set(parents) <= earlier]
+        fitting = [
+            v for (c, parents), v in values.items() if c == child and set(parents) <= earlier
+        ]
         return max(fitting, default=-np.inf)
 
     return max(
@@ -78,7 +80,9 @@ def test_it_refuses_at_once_and_suggests_a_limit_that_fits(x64):
 
 @pytest.mark.parametrize("name", ["bdeu", "k2"])
 def test_a_stopped_run_returns_a_valid_graph(x64, name):
-    problem = problem_of(Dataset.from_codes(oracle.dependent_codes(0, NODES)), name, required=[(1, 2)])
+    problem = problem_of(
+        Dataset.from_codes(oracle.dependent_codes(0, NODES)), name, required=[(1, 2)]
+    )
     state = Exact().solve(problem, stop=lambda: True)
     assert not state.done
     assert np.argwhere(unpack_on_host(state.parents, NODES)).tolist() == [[2, 1]]

@@ -61,7 +61,9 @@ def survey(table: Table, place: Places, chosen: Int32[Array, " nodes"]) -> Moves
     current = scores_at(table, chosen)
 
     in_turn = jax.default_backend() == "cpu"
-    from_here, one_late, two_late = (_sweep_in_turn if in_turn else _sweep)(table.holders, order, place)
+    from_here, one_late, two_late = (_sweep_in_turn if in_turn else _sweep)(
+        table.holders, order, place
+    )
     own_slots = first_clear(from_here, axis=1)
 
     # change[x, v]: what v gains once x has crossed it.
@@ -98,7 +100,9 @@ def climb(
 
     def attempt(carry: tuple[Array, ...]) -> tuple[Array, ...]:
         moving = carry[0]
-        moved = places_by(jnp.where(moving, moves.target - 1 + (place + 1) / (len(place) + 2), place))
+        moved = places_by(
+            jnp.where(moving, moves.target - 1 + (place + 1) / (len(place) + 2), place)
+        )
         choices = choose(table, moved)
         # Moves can still spoil each other through a set not yet in use. Then make only the best.
         spoiled = (scores_at(table, choices).sum() < promised) & (moving.sum() > 1)
@@ -127,7 +131,9 @@ def _sweep_in_turn(holders: Masks, order: Int32[Array, " nodes"], place: Places)
         return (anywhere | held, one_late | late, two_late | (anywhere & late)), anywhere | held
 
     none = jnp.zeros_like(holders[0])
-    (_, *late), from_here = jax.lax.scan(visit, (none,) * 3, jnp.append(order, len(order)), reverse=True)
+    (_, *late), from_here = jax.lax.scan(
+        visit, (none,) * 3, jnp.append(order, len(order)), reverse=True
+    )
     return _Sweep(from_here, *late)
 
 

@@ -45,7 +45,9 @@ def add_arcs(
         (parents, scores), extended, offers, reach, families = carry
         child = offers.max(1).argmax().astype(jnp.int32)
         parent = offers[child].argmax()
-        parents = parents.at[child].set(parents[child] | jnp.asarray(bitsets.singletons(len(scores)))[parent])
+        parents = parents.at[child].set(
+            parents[child] | jnp.asarray(bitsets.singletons(len(scores)))[parent]
+        )
         scores = scores.at[child].set(extended[child, parent])
         row = extension_scores(problem, child, parents[child])
         reach |= reach[child][None, :] & reach[:, parent][:, None]
@@ -70,7 +72,9 @@ def first_shelves(
     def stock(bare: Graph, extended: Array, own: Graph) -> Shelf:
         gains = jnp.where(extended > bare.scores + TOLERANCE, extended - bare.scores, -jnp.inf)
         gains, added = jax.lax.top_k(gains.astype(jnp.float32), min(nodes, slots // 4))
-        sets = jnp.vstack([bare.parents, bare.parents | jnp.asarray(bitsets.singletons(nodes))[added]])
+        sets = jnp.vstack(
+            [bare.parents, bare.parents | jnp.asarray(bitsets.singletons(nodes))[added]]
+        )
         scores = jnp.append(bare.scores, jnp.where(gains > 0, extended[added], -jnp.inf))
         scores = jnp.where((sets == own.parents).all(1), -jnp.inf, scores)
         sets, scores = jnp.vstack([sets, own.parents]), jnp.append(scores, own.scores)

@@ -13,6 +13,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float64, Int32, Int64, UInt32, UInt64
 
 from jaxbn.scoring import bitsets
+from jaxbn.search.order.probes import Probes
 from jaxbn.search.order.table import (
     NEVER,
     TOLERANCE,
@@ -40,13 +41,14 @@ class Table(NamedTuple):
     clock: Int32[Array, ""]
     """The number of sets expanded."""
     families: Int64[Array, ""]
+    probes: Probes
 
 
-def new_table(shelves: Shelf, families: Int64[Array, ""]) -> Table:
+def new_table(shelves: Shelf, probes: Probes, families: Int64[Array, ""]) -> Table:
     nodes = len(shelves.horizon)
     holders = jax.lax.map(lambda sets: holders_of(sets, nodes), shelves.sets)
     memo = jnp.full((nodes, _MEMO_SLOTS), NEVER, jnp.int64)
-    return Table(shelves, holders.transpose(1, 2, 0), memo, jnp.int32(0), families)
+    return Table(shelves, holders.transpose(1, 2, 0), memo, jnp.int32(0), families, probes)
 
 
 def admissible(
@@ -70,28 +72,33 @@ def grow(
     chosen: Int32[Array, " nodes"],
     incumbent: UInt32[Array, "nodes words"],
     since: Int32[Array, ""],
-    stop: Int32[Array, ""],
+    probes: Int64[Array, ""],
 ) -> tuple[Table, Int32[Array, " nodes"], Bool[Array, ""]]:
-    """Expand chosen sets until each variable's best under the order is expanded.
+    """Expand chosen sets until each variable's best under the order is expanded, then probe.
 
     Work done from `since` on is never repeated, whatever was evicted: so a descent must end.
-    Returns the table, the new choices, and whether it finished before the clock reached `stop`.
+    `probes` is how many may have been made in all. Returns the table, the new choices, and whether
+    those are all expanded, which may take several calls.
     """
-    nodes = np.arange(problem.nodes)
+    nodes, stop = np.arange(problem.nodes), table.clock + problem.nodes
 
     def trusted_from(horizon: Array) -> Array:
         return jnp.minimum(horizon + 1, since)
 
     def expand_next(carry: tuple[Table, Array, Array]) -> tuple[Table, Array, Array]:
         table, chosen, stale = carry
-        child = jnp.argmax(stale).astype(jnp.int32)
+        probing, (probed, probe) = ~stale.any(), table.probes.family()
+        child = jnp.where(probing, probed, jnp.argmax(stale).astype(jnp.int32))
+        required = problem.constraints.required[child]
         shelf = jax.tree.map(lambda field: field[child], table.shelves)
         earlier = bitsets.pack(place < place[child])
-        work = _Expansion(shelf, table.holders[:, :, child], table.families)
+        unscored = jnp.full(problem.nodes, -jnp.inf)
+        work = _Expansion(shelf, table.holders[:, :, child], table.families, unscored)
         now = table.clock + 1
         # A reduction, since XLA would repeat a slice in each of its users and then copy the table.
         is_chosen = jnp.arange(len(shelf.scores)) == chosen[child]
-        current = jnp.where(is_chosen[:, None], shelf.sets, 0).max(0)
+        in_use = jnp.where(is_chosen[:, None], shelf.sets, 0).max(0)
+        current = jnp.where(probing, probe | required, in_use)
 
         bases, tags, wanted = _rows_of(problem, child, current)
         slot, tag = (tags >> 32 & _MEMO_SLOTS - 1).astype(jnp.int32), tags & 0xFFFFFFFF
@@ -99,7 +106,7 @@ def grow(
         wanted &= (entry & 0xFFFFFFFF != tag) | (entry >> 32 < trusted_from(shelf.horizon))
         entry = jnp.where(wanted, now.astype(jnp.int64) << 32 | tag, NEVER)
         memo = table.memo.at[child, slot].max(entry)
-        pinned = jnp.stack([current, incumbent[child], problem.constraints.required[child]])
+        pinned = jnp.stack([in_use, incumbent[child], required])
         work = _score_rows(problem, work, child, bases, wanted, earlier, pinned, now)
 
         is_current = (work.shelf.sets == current).all(1)
@@ -111,15 +118,18 @@ def grow(
             memo,
             now,
             work.families,
+            table.probes.follow(work.row, probing),
         )
         still_stale = shelf.expanded[best] < trusted_from(shelf.horizon)
         return table, chosen.at[child].set(best), stale.at[child].set(still_stale)
 
+    def has_work(carry: tuple[Table, Array, Array]) -> Array:
+        table, _, stale = carry
+        return (stale.any() | table.probes.due(probes)) & (table.clock < stop)
+
     shelves = table.shelves
     stale = shelves.expanded[nodes, chosen] < trusted_from(shelves.horizon)
-    table, chosen, stale = jax.lax.while_loop(
-        lambda carry: carry[2].any() & (carry[0].clock < stop), expand_next, (table, chosen, stale)
-    )
+    table, chosen, stale = jax.lax.while_loop(has_work, expand_next, (table, chosen, stale))
     shelves = table.shelves._replace(used=table.shelves.used.at[nodes, chosen].set(table.clock))
     return table._replace(shelves=shelves), chosen, ~stale.any()
 
@@ -128,6 +138,8 @@ class _Expansion(NamedTuple):
     shelf: Shelf
     holders: UInt64[Array, "nodes blocks"]
     families: Int64[Array, ""]
+    row: Float64[Array, " nodes"]
+    """The scores of the expanded set's own extensions."""
 
 
 def _rows_of(
@@ -158,7 +170,7 @@ def _score_rows(
     additions = jnp.where(is_child[:, None], 0, bitsets.singletons(problem.nodes))
 
     def score_some(carry: tuple[_Expansion, Array]) -> tuple[_Expansion, Array]:
-        (shelf, holders, families), wanted = carry
+        (shelf, holders, families, row), wanted = carry
         flags, rows = jax.lax.top_k(wanted.astype(jnp.float32), min(_ROWS_AT_ONCE, len(wanted)))
         sets = bases[rows, None] | additions
         active = jax.vmap(admissible, (None, None, 0))(problem, child, bases[rows]) | is_child
@@ -166,10 +178,14 @@ def _score_rows(
         scores = jnp.where(active, problem.family_scores(child, sets, active), -jnp.inf)
 
         rivals = jax.vmap(_best_subsets, (None, None, 0))(shelf, holders, bases[rows])
-        bar = jnp.maximum(shelf.scores[rivals], jnp.where(is_child, -jnp.inf, scores[:, child, None]))
+        bar = jnp.maximum(
+            shelf.scores[rivals], jnp.where(is_child, -jnp.inf, scores[:, child, None])
+        )
         # The whole set's row comes last, and the other rows hold its extensions' subsets.
         is_whole = (rows == problem.nodes)[:, None]
-        bar = jnp.where(is_whole, jnp.maximum(bar, jnp.where(is_whole, -jnp.inf, scores).max(0)), bar)
+        bar = jnp.where(
+            is_whole, jnp.maximum(bar, jnp.where(is_whole, -jnp.inf, scores).max(0)), bar
+        )
         novel = jnp.where(scores > bar + TOLERANCE, scores, -jnp.inf)
         shelf = shelf._replace(used=shelf.used.at[rivals].max(jnp.where(active, now, NEVER)))
 
@@ -182,7 +198,8 @@ def _score_rows(
             novel.max() > -jnp.inf, shelve, lambda *same: same, shelf, holders
         )
         wanted &= (jnp.arange(len(wanted)) != rows[:, None]).all(0)
-        return _Expansion(shelf, holders, families + active.sum()), wanted
+        row = jnp.maximum(row, jnp.where(is_whole, scores, -jnp.inf).max(0))
+        return _Expansion(shelf, holders, families + active.sum(), row), wanted
 
     return jax.lax.while_loop(lambda carry: carry[1].any(), score_some, (work, wanted))[0]
 
@@ -209,5 +226,7 @@ def _most_promising(
     groups = jnp.where(jnp.stack([admitted, ~admitted]), scores, -jnp.inf)
     # top_k is fast only in float32, which is precise enough near the top.
     nearness = (groups - groups.max(1, keepdims=True)).astype(jnp.float32)
-    _, picked = jax.lax.top_k(jnp.where(groups > -jnp.inf, nearness, -jnp.inf), min(each, len(scores)))
+    _, picked = jax.lax.top_k(
+        jnp.where(groups > -jnp.inf, nearness, -jnp.inf), min(each, len(scores))
+    )
     return sets[picked.ravel()], jnp.take_along_axis(groups, picked, axis=1).ravel()

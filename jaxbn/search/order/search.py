@@ -1,43 +1,40 @@
 """`order`: iterated local search over variable orders, with restarts that share one table."""
 
 import math
+from dataclasses import KW_ONLY
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Bool, Float, Float64, Int32, PRNGKeyArray, UInt32
+import numpy as np
+from jaxtyping import Array, ArrayLike, Float, Int32, Int64, PRNGKeyArray, UInt32
 
 from jaxbn.algebra.keys import quick_key
 from jaxbn.errors import JaxbnError
 from jaxbn.pytree import check_count, check_rate, static
-from jaxbn.scoring import bitsets
-from jaxbn.search.order.climb import Places, choose, climb, places_by, scores_at
-from jaxbn.search.order.graphs import NOISE_ROWS, Graph, disturbed_order, recombine
+from jaxbn.search.order.climb import climb, scores_at
+from jaxbn.search.order.graphs import Graph
 from jaxbn.search.order.greedy import add_arcs, all_extension_scores, first_shelves
 from jaxbn.search.order.growth import Table, grow, new_table
-from jaxbn.search.order.table import TOLERANCE
+from jaxbn.search.order.kicks import Noise
+from jaxbn.search.order.probes import Probes
+from jaxbn.search.order.walk import SAME_SCORE, Walk, first_walk, next_descent
 from jaxbn.search.problem import Problem
 from jaxbn.search.protocol import Algorithm, State
 
-KNOBS = {}
-def T(name, default): return KNOBS.get(name, default)
+# At an effort of 1, a run ends after this many restarts agree, or this many spans of patience.
+_AGREEING_RESTARTS = 16
+_MOST_PATIENCES = 4
+# A step is short, so that the host can keep to a time limit between steps.
+_EXPANSIONS_PER_STEP = 32
+_PASSES_PER_PROBE_ROUND = 200
 
 
-class Walk(NamedTuple):
-    """Where the search stands. A restart ends when `failures` descents in a row gain nothing."""
-
-    place: Places
-    chosen: Int32[Array, " nodes"]
-    """The table slot of each variable's best set under that order."""
-    incumbent: Graph
-    """The best graph of this restart."""
-    since: Int32[Array, ""]
-    """The table's clock when this descent began."""
-    failures: Int32[Array, ""]
-    restarts: Int32[Array, ""]
-    restarts_at_best: Int32[Array, ""]
-    record: Float64[Array, ""]
-    """The best score of a finished restart."""
+class _Search(NamedTuple):
+    table: Table
+    walk: Walk
+    last_gain: Int64[Array, ""]
+    """The evaluation that last raised the best score."""
 
 
 class Order(Algorithm):
@@ -49,6 +46,7 @@ class Order(Algorithm):
     kept for each variable, a multiple of 64; by default it follows the number of variables.
     """
 
+    _: KW_ONLY
     effort: Float[ArrayLike, "..."] = 1.0
     evaluations: int | Array | None = None
     start: UInt32[ArrayLike, "*batch nodes words"] | None = None
@@ -65,23 +63,23 @@ class Order(Algorithm):
                 raise JaxbnError(f"table_size must be a multiple of 64, not {self.table_size}.")
 
     def init(self, key: PRNGKeyArray, problem: Problem) -> State:
+        key_ties, key_order = jax.random.split(quick_key(key))
         nodes, required = problem.nodes, problem.constraints.required
         children = jnp.arange(nodes)
-        noise = jax.random.uniform(quick_key(key), (nodes + NOISE_ROWS, nodes), jnp.float32)
         bare = Graph(required, problem.family_scores(children, required))
         extended = all_extension_scores(problem, required)
         if self.start is None:
-            graph, families = add_arcs(problem, bare, extended, noise[:nodes])
+            ties = jax.random.uniform(key_ties, (nodes, nodes), jnp.float32)
+            graph, families = add_arcs(problem, bare, extended, ties)
         else:
             parents = jnp.asarray(self.start) | required
             graph = Graph(parents, problem.family_scores(children, parents))
             families = (extended > -jnp.inf).sum() + nodes
-        shelves = first_shelves(bare, extended, graph, self._slots(nodes))
-        table = new_table(shelves, families + nodes)
-        place, zero = disturbed_order(noise[nodes:], graph.parents, jnp.int32(0)), jnp.int32(0)
-        walk = Walk(place, choose(table, place), graph, zero, zero, zero, zero, jnp.float64(-jnp.inf))
+        shelves = first_shelves(bare, extended, graph, self.table_size or _slots_for(nodes))
+        table = new_table(shelves, Probes.plan(extended), families + nodes)
+        walk = first_walk(Noise.draw(key_order, 1, nodes).at(0), table, graph)
         return State.blank(problem, cache_slots=0)._replace(
-            search=(table, walk),
+            search=_Search(table, walk, jnp.int64(0)),
             parents=graph.parents,
             score=graph.scores.sum(),
             families=table.families,
@@ -89,68 +87,76 @@ class Order(Algorithm):
 
     def step(self, key: PRNGKeyArray, problem: Problem, state: State) -> State:
         passes = max(1, min(32, 2048 // problem.nodes))
-        noise = jax.random.uniform(quick_key(key), (passes, NOISE_ROWS, problem.nodes), jnp.float32)
-        stop = state.search[0].clock + 32
-        return jax.lax.while_loop(
-            lambda carry: (carry[0] < passes) & (carry[1].search[0].clock < stop) & ~carry[1].done,
-            lambda carry: (carry[0] + 1, self._pass(noise[carry[0]], problem, carry[1])),
-            (0, state),
-        )[1]
+        noise = Noise.draw(quick_key(key), passes, problem.nodes)
+        stop = state.search.table.clock + _EXPANSIONS_PER_STEP
+
+        def goes_on(carry: tuple[Int32[Array, ""], State]) -> Array:
+            made, state = carry
+            return (made < passes) & (state.search.table.clock < stop) & ~state.done
+
+        def make_pass(carry: tuple[Int32[Array, ""], State]) -> tuple[Int32[Array, ""], State]:
+            made, state = carry
+            return made + 1, self._pass(noise.at(made), problem, state)
+
+        return jax.lax.while_loop(goes_on, make_pass, (jnp.int32(0), state))[1]
 
     def steps(self, problem: Problem) -> int:
-        return 100000
+        """Each step makes at least one pass. A traced or endless effort counts as 1."""
+        effort, cap = (_largest(self.effort), _largest(self.evaluations))
+        if math.isinf(effort) and math.isfinite(cap):
+            return int(cap)
+        passes = _MOST_PATIENCES * _patience(problem.nodes) * (1 if math.isinf(effort) else effort)
+        return max(1, math.ceil(min(passes, cap)))
 
     def report(self, state: State) -> dict[str, Array]:
-        _, walk = state.search
+        walk = state.search.walk
         return {"restarts": walk.restarts, "restarts_at_best": walk.restarts_at_best}
 
-    def _slots(self, nodes: int) -> int:
-        return self.table_size or (128 if nodes <= 12 else 256 if nodes <= 40 else 512 if nodes <= 128 else 256)
-
-    def _pass(self, noise: Array, problem: Problem, state: State) -> State:
+    def _pass(self, noise: Noise, problem: Problem, state: State) -> State:
         """Grow the table under the current order and climb once. At a peak, begin a new descent."""
-        table, walk = state.search
+        nodes, (table, walk, last_gain) = problem.nodes, state.search
+        # Probes wait for the first descent, which gains far more.
+        probes = jnp.where(walk.since > 0, state.evaluations * nodes // _PASSES_PER_PROBE_ROUND, 0)
         table, chosen, complete = grow(
-            problem, table, walk.place, walk.chosen, walk.incumbent.parents, walk.since, table.clock + jnp.asarray(T("BUD", 1) * problem.nodes).astype(jnp.int32)
+            problem, table, walk.place, walk.chosen, walk.incumbent.parents, walk.since, probes
         )
         place, chosen, moved = climb(table, walk.place, chosen)
-        graph = Graph(table.shelves.sets[jnp.arange(problem.nodes), chosen], scores_at(table, chosen))
+        graph = Graph(table.shelves.sets[jnp.arange(nodes), chosen], scores_at(table, chosen))
         walk = walk._replace(place=place, chosen=chosen)
-        walk, graph = jax.lax.cond(
+        walk = jax.lax.cond(
             complete & ~moved,
-            lambda: _next_descent(noise, problem, table, walk, graph),
-            lambda: (walk, graph),
+            lambda: next_descent(noise, problem.constraints, table, walk, graph),
+            lambda: walk,
         )
+        graphs = jnp.stack([walk.champion.parents, graph.parents])
+        scores = jnp.stack([walk.champion.scores.sum(), graph.scores.sum()])
         evaluations = state.evaluations + 1
-        done = (walk.restarts_at_best >= 4 * self.effort) | (evaluations >= 400 * problem.nodes * self.effort)
-        if self.evaluations is not None:
-            done |= evaluations >= self.evaluations
-        return state.keep_best(graph.parents[None], graph.scores.sum()[None])._replace(
-            search=(table, walk), evaluations=evaluations, families=table.families, done=done
+        last_gain = jnp.where(scores.max() > state.score + SAME_SCORE, evaluations, last_gain)
+        search = _Search(table, walk, last_gain)
+        return state.keep_best(graphs, scores)._replace(
+            search=search,
+            evaluations=evaluations,
+            families=table.families,
+            done=self._is_done(search, evaluations),
         )
 
+    def _is_done(self, search: _Search, evaluations: Int64[Array, ""]) -> Array:
+        patience = self.effort * _patience(len(search.walk.place))
+        done = search.walk.restarts_at_best >= self.effort * _AGREEING_RESTARTS
+        done |= evaluations - search.last_gain >= patience
+        done |= evaluations >= _MOST_PATIENCES * patience
+        return done if self.evaluations is None else done | (evaluations >= self.evaluations)
 
-def _next_descent(
-    noise: Array, problem: Problem, table: Table, walk: Walk, peak: Graph
-) -> tuple[Walk, Graph]:
-    nodes = problem.nodes
-    best = recombine(walk.incumbent, peak)
-    score = best.scores.sum()
-    failures = jnp.where(score > walk.incumbent.scores.sum() + TOLERANCE, 0, walk.failures + 1)
-    restart = failures >= T("PAT", 4) * nodes
-    kicks = 1 + (noise[4, -1] * jnp.maximum(T("KMIN", 4), nodes / T("KDIV", 8))).astype(jnp.int32)
-    place = disturbed_order(noise, best.parents, jnp.where(restart, nodes, kicks))
-    if problem.constraints._lineage is not None:
-        place = bitsets.positions(problem.constraints.repair(bitsets.positions(place)))
-    is_record, ties = score > walk.record + 10 * TOLERANCE, score > walk.record - 10 * TOLERANCE
-    walk = Walk(
-        place=place,
-        chosen=choose(table, place),
-        incumbent=best._replace(scores=jnp.where(restart, -jnp.inf, best.scores)),
-        since=table.clock + 1,
-        failures=jnp.where(restart, 0, failures),
-        restarts=walk.restarts + restart,
-        restarts_at_best=jnp.where(restart & is_record, 1, walk.restarts_at_best + (restart & ties)),
-        record=jnp.where(restart & is_record, score, walk.record),
-    )
-    return walk, best
+
+def _patience(nodes: int) -> int:
+    """Passes to wait for a gain. Fewer at hundreds of variables, where each tries many changes."""
+    return max(100, min(100 * nodes, 300_000 // nodes))
+
+
+def _slots_for(nodes: int) -> int:
+    return 128 if nodes <= 12 else 512 if 40 < nodes <= 128 else 256
+
+
+def _largest(value: ArrayLike | None) -> float:
+    unknown = value is None or isinstance(value, jax.core.Tracer)
+    return math.inf if unknown else float(np.asarray(value).max())

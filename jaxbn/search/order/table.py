@@ -80,7 +80,9 @@ def insert(
 
     index = jnp.arange(len(scores))
     ahead = (scores > scores[:, None]) | ((scores == scores[:, None]) & (index < index[:, None]))
-    place = ahead.sum(1, dtype=jnp.int32) + (shelf.scores >= scores[:, None]).sum(1, dtype=jnp.int32)
+    place = ahead.sum(1, dtype=jnp.int32) + (shelf.scores >= scores[:, None]).sum(
+        1, dtype=jnp.int32
+    )
     place = jnp.where(real, place, slots)
     slot = jnp.arange(slots, dtype=jnp.int32)
     source = slot - (place[:, None] < slot).sum(0, dtype=jnp.int32)

@@ -1,0 +1,66 @@
+"""From one descent to the next: what is kept, when to restart, and where to begin again."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jaxtyping import Array, Int32
+
+from jaxbn.scoring import bitsets
+from jaxbn.search.constraints import Constraints
+from jaxbn.search.order.climb import Places, choose
+from jaxbn.search.order.graphs import Graph, recombine
+from jaxbn.search.order.growth import Table
+from jaxbn.search.order.kicks import Noise, fitting_order, kick
+from jaxbn.search.order.table import TOLERANCE
+
+SAME_SCORE = 10 * TOLERANCE
+"""Whole graphs closer than this are equally good."""
+# Many short restarts, mixed by the champion, beat a few long ones.
+_FAILURES_PER_NODE = 0.4
+
+
+class Walk(NamedTuple):
+    place: Places
+    chosen: Int32[Array, " nodes"]
+    """The table slot of each variable's best set under that order."""
+    incumbent: Graph
+    """The best graph of this restart."""
+    champion: Graph
+    """The best mixture of all the restarts' graphs."""
+    since: Int32[Array, ""]
+    """The table's clock when this descent began."""
+    failures: Int32[Array, ""]
+    """The latest descents that gained nothing."""
+    restarts: Int32[Array, ""]
+    restarts_at_best: Int32[Array, ""]
+    """The finished restarts that reached the champion's score by themselves."""
+
+
+def first_walk(noise: Noise, table: Table, graph: Graph) -> Walk:
+    place, zero = fitting_order(noise, graph.parents), jnp.int32(0)
+    return Walk(place, choose(table, place), graph, graph, zero, zero, zero, zero)
+
+
+def next_descent(
+    noise: Noise, constraints: Constraints, table: Table, walk: Walk, peak: Graph
+) -> Walk:
+    """Keep what the descent that ended at `peak` gained, and disturb the order."""
+    best = recombine(walk.incumbent, peak)
+    champion = recombine(walk.champion, best)
+    score, record = best.scores.sum(), champion.scores.sum()
+    failures = jnp.where(score > walk.incumbent.scores.sum() + TOLERANCE, 0, walk.failures + 1)
+    restart = failures >= max(4, _FAILURES_PER_NODE * len(walk.place))
+    place = kick(noise, best.parents, restart)
+    if constraints._lineage is not None:
+        place = bitsets.positions(constraints.repair(bitsets.positions(place)))
+    at_best = jnp.where(record > walk.champion.scores.sum() + SAME_SCORE, 0, walk.restarts_at_best)
+    return Walk(
+        place=place,
+        chosen=choose(table, place),
+        incumbent=best._replace(scores=jnp.where(restart, -jnp.inf, best.scores)),
+        champion=champion,
+        since=table.clock + 1,
+        failures=jnp.where(restart, 0, failures),
+        restarts=walk.restarts + restart,
+        restarts_at_best=at_best + (restart & (score > record - SAME_SCORE)),
+    )
