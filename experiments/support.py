@@ -1,16 +1,17 @@
 """What the experiments share: where data and results live, and how time is taken."""
 
+import math
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import jax
 import pandas as pd
+from scipy.special import gammaln, xlogy
 
 from jaxbn.data.reading import read_table
-from jaxbn.pure import Dataset
 
 RESULTS = Path(__file__).parent / "results"
 T = TypeVar("T")
@@ -34,9 +35,32 @@ def reference(name: str) -> pd.DataFrame:
     return pd.read_csv(data_folder().parent / "reference" / f"{name}.csv")
 
 
-def load_dataset(name: str) -> Dataset:
-    table = read_table(sample_path(name))
-    return Dataset.from_codes(table.codes, table.arities)
+def load_frame(name: str) -> pd.DataFrame:
+    """A sample as categorical columns of text, which every library reads alike."""
+    path = sample_path(name)
+    if ".csv" in path.suffixes:
+        return pd.read_csv(path, dtype=str, keep_default_na=False).astype("category")
+    frame = pd.read_csv(path, dtype=str, header=None).astype("category")
+    return frame.set_axis(list(read_table(path).names), axis=1)
+
+
+def plain_score(frame: pd.DataFrame, arcs: Iterable[tuple[Any, Any]], score: str) -> float:
+    """BDeu at ESS 1, K2 or BIC in float64 from pandas' counts, sharing no code with jaxbn."""
+    arcs, states, terms = list(arcs), frame.nunique().to_dict(), []
+    for child in frame:
+        parents = [parent for parent, head in arcs if head == child]
+        possible = math.prod(states[parent] for parent in parents)
+        cells = frame.groupby([*parents, child], observed=True).size()
+        totals = cells.groupby(parents, observed=True).sum() if parents else pd.Series(len(frame))
+        if score == "bic":
+            penalty = math.log(len(frame)) / 2 * possible * (states[child] - 1)
+            terms += [*xlogy(cells, cells), *-xlogy(totals, totals), -penalty]
+            continue
+        per_row = {"bdeu": 1 / possible, "k2": states[child]}[score]
+        per_cell = per_row / states[child]
+        terms += [*(gammaln(cells + per_cell) - gammaln(per_cell))]
+        terms += [*(gammaln(per_row) - gammaln(totals + per_row))]
+    return math.fsum(terms)
 
 
 def timed(work: Callable[[], T]) -> tuple[T, float]:

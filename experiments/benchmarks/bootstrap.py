@@ -14,7 +14,7 @@ from typing import Any
 import pandas as pd
 
 import jaxbn
-from experiments.support import publish, sample_path, timed
+from experiments.support import load_frame, publish, sample_path, timed
 from jaxbn.formats import model_string
 from jaxbn.graph.reading import as_dag
 
@@ -34,7 +34,7 @@ cat(clock[["elapsed"]], clock[["user.self"]] + clock[["sys.self"]], narcs(consen
 
 
 def with_jaxbn(score: str, resamples: int, seed: int, effort: float | None) -> dict[str, Any]:
-    data = pd.read_csv(sample_path(SAMPLE), dtype="category")
+    data = load_frame(SAMPLE)
     work = partial(jaxbn.bootstrap, data, resamples, score=score, seed=seed, effort=effort)
     began = time.process_time()
     found, seconds = timed(work)

@@ -4,17 +4,15 @@ Each size runs in a process of its own, which learns twice: the second call comp
 """
 
 import argparse
-import math
 import tempfile
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from scipy.special import gammaln
 
 import jaxbn
 from experiments.isolation import in_new_process, peak_gb
-from experiments.support import publish, timed
+from experiments.support import plain_score, publish, timed
 from jaxbn.data.reading import read_table
 
 
@@ -55,20 +53,7 @@ def _learn(path: Path) -> dict[str, Any]:
 
 
 def _plain_bdeu(path: Path, arcs: list[tuple[str, str]]) -> float:
-    """BDeu at ESS 1 from pandas' counts, sharing no code with jaxbn."""
-    frame = pd.read_csv(path, dtype="category")
-    terms = []
-    for child in frame:
-        parents = [parent for parent, head in arcs if head == child]
-        per_row = 1 / math.prod(frame[parent].nunique() for parent in parents)
-        per_cell = per_row / frame[child].nunique()
-        cells = frame.groupby([*parents, child], observed=True).size()
-        totals = cells.groupby(parents, observed=True).sum() if parents else pd.Series(len(frame))
-        terms += [
-            *(gammaln(cells + per_cell) - gammaln(per_cell)),
-            *(gammaln(per_row) - gammaln(totals + per_row)),
-        ]
-    return math.fsum(terms)
+    return plain_score(pd.read_csv(path, dtype="category"), arcs, "bdeu")
 
 
 if __name__ == "__main__":

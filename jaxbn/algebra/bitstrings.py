@@ -10,7 +10,7 @@ from jaxtyping import Array, ArrayLike, Float, Int, Int32, PRNGKeyArray, UInt32
 from jaxbn.algebra.group import Group
 from jaxbn.scoring import bitsets
 
-Bits = UInt32[Array, " words"]
+Bits = UInt32[Array, " string_words"]
 
 _ONES = np.uint32(2**32 - 1)
 _RATE_DIGITS = 16

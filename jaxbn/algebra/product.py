@@ -19,7 +19,7 @@ from jaxbn.scoring import bitsets
 class Genome(NamedTuple):
     order: Int32[Array, "*batch nodes"]
     """The variables, parents first."""
-    bits: UInt32[Array, "*batch words"]
+    bits: UInt32[Array, "*batch string_words"]
     """One bit for each pair of variables, (0, 1), (0, 2), ..., set if an arc joins them."""
 
 

@@ -1,11 +1,13 @@
 """Scores as functions of a family's counts. Natural logarithms; higher is better."""
 
+import math
 from collections.abc import Callable
+from functools import reduce
 from numbers import Real
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
-from jax.scipy.special import gammaln, xlogy
 from jaxtyping import Array, ArrayLike, Float, Float64
 
 from jaxbn.errors import JaxbnError
@@ -13,6 +15,7 @@ from jaxbn.pytree import Pytree, check_rate, static
 
 # The native kernel knows a score by its position here.
 SCORE_NAMES = ("bdeu", "k2", "bds", "bic", "aic")
+_STIRLING = (-691 / 360360, 1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12)
 
 
 class Counts(NamedTuple):
@@ -55,7 +58,7 @@ class Score(Pytree):
             return jnp.asarray(self.formula(counts), jnp.float64)
         total = counts.configurations.sum()
         if self.formula in ("bic", "aic"):
-            fit = _sum_of_terms(counts, lambda n: xlogy(n, n), lambda n: xlogy(n, n))
+            fit = _likelihood(counts)
             price = 0.5 * jnp.log(jnp.maximum(total, 1)) if self.formula == "bic" else 1.0
             cost = price * (counts.states - 1)
             # The guard keeps 0 * inf out when the number of configurations overflows.
@@ -68,36 +71,65 @@ class Score(Pytree):
         else:
             seen = jnp.maximum((counts.configurations > 0).sum(), 1)
             log_prior = log_ess - jnp.log(seen.astype(jnp.float64))
-        return _sum_of_terms(
-            counts,
-            lambda n: _log_rising_factorial(log_prior - jnp.log(counts.states), n),
-            lambda n: _log_rising_factorial(log_prior, n),
-        )
+        log_priors = jnp.stack([log_prior - jnp.log(counts.states), log_prior])
+        return _marginal_likelihood(counts, log_priors)
 
 
-def _log_rising_factorial(
-    log_prior: Float64[Array, ""], counts: Float64[Array, " size"]
-) -> Float64[Array, " size"]:
-    """lgamma(prior + n) - lgamma(prior), in a form that survives a prior that underflows."""
-    prior = jnp.exp(log_prior)
-    return gammaln(prior + counts) - gammaln(prior + 1) + log_prior
+def _likelihood(counts: Counts) -> Float64[Array, ""]:
+    def terms(n: Float64[Array, " size"]) -> Float64[Array, " size"]:
+        return n * jnp.log(n)
+
+    most = counts.configurations.max()
+    return _difference_of_sums(counts, terms, terms, 1 + most * jnp.log1p(most))
 
 
-def _sum_of_terms(
-    counts: Counts, of_cell: Callable[[Array], Array], of_configuration: Callable[[Array], Array]
+def _marginal_likelihood(counts: Counts, log_priors: Float64[Array, " 2"]) -> Float64[Array, ""]:
+    """`log_priors` are a cell's and a configuration's.
+
+    Each term is lgamma(prior + n) - lgamma(prior), in a form that survives a prior that underflows.
+    """
+    priors = jnp.exp(log_priors)
+    offsets = log_priors - _log_gamma(priors + 1)
+    most = counts.configurations.max()
+    return _difference_of_sums(
+        counts,
+        lambda n: _log_gamma(priors[0] + n) + offsets[0],
+        lambda n: _log_gamma(priors[1] + n) + offsets[1],
+        most * jnp.log1p(most + priors[1]) + jnp.abs(log_priors).max() + 1,
+    )
+
+
+def _log_gamma(x: Float64[Array, " size"]) -> Float64[Array, " size"]:
+    """Stirling's series at x + 10, stepped back down to x, as in the native kernel.
+
+    JAX's `gammaln` also serves negative numbers, and takes several times as long for it.
+    """
+    pairs = x * (x + 9)  # (x + i)(x + 9 - i) = pairs + i (9 - i)
+    steps = pairs * (pairs + 8) * ((pairs + 14) * (pairs + 18)) * (pairs + 20)
+    z = x + 10
+    inverse = 1 / z
+    series = inverse * reduce(lambda total, term: total * inverse**2 + term, _STIRLING)
+    return (z - 0.5) * jnp.log(z) - z + math.log(2 * math.pi) / 2 + series - jnp.log(steps)
+
+
+def _difference_of_sums(
+    counts: Counts,
+    of_cell: Callable[[Array], Array],
+    of_configuration: Callable[[Array], Array],
+    largest: Float64[Array, ""],
 ) -> Float64[Array, ""]:
-    """The occupied cells' terms less the occupied configurations'.
+    """The occupied cells' terms less the occupied configurations'. No term exceeds `largest`.
 
     A float sum depends on its order, which XLA picks by the size of the batch. Terms are added
     in fixed point, so that a family scores the same in any batch.
     """
-    gains = jnp.where(counts.cells > 0, of_cell(counts.cells), 0)
-    losses = jnp.where(counts.configurations > 0, of_configuration(counts.configurations), 0)
-    largest = jnp.maximum(jnp.abs(gains).max(), jnp.abs(losses).max())
-    occupied = 2 * (counts.cells > 0).sum()
-    scale = jnp.ldexp(1.0, 62 - jnp.frexp(jnp.maximum(largest * occupied, 1))[1])
+    occupied = 2 * (counts.cells > 0).sum() + 1
+    # The power of two just below the bound, taken from its bits: frexp is slow to compile.
+    bits = jax.lax.bitcast_convert_type(largest * occupied, jnp.int64)
+    scale = 2.0**60 / jax.lax.bitcast_convert_type(bits >> 52 << 52, jnp.float64)
 
-    def fixed_sum(terms: Array) -> Array:
-        return jnp.round(terms * scale).astype(jnp.int64).sum()
+    def fixed_sum(of_count: Callable[[Array], Array], n: Array) -> Array:
+        return jnp.round(jnp.where(n > 0, of_count(n), 0) * scale).astype(jnp.int64).sum()
 
-    return (fixed_sum(gains) - fixed_sum(losses)) / scale
+    gains = fixed_sum(of_cell, counts.cells)
+    return (gains - fixed_sum(of_configuration, counts.configurations)) / scale

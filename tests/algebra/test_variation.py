@@ -81,7 +81,9 @@ def test_distinct_integers_are_a_uniform_arrangement():
 
 def test_distance_mutation_swaps_a_uniform_pair_that_far_apart():
     distances = np.repeat([1, 3, 6], 1000)
-    found = draws(lambda key, d: distance_mutation(key, jnp.arange(7), d), 3000, distances)
+    found = draws(
+        lambda key, d: distance_mutation(key, jnp.arange(7, dtype="int32"), d), 3000, distances
+    )
     for d in (1, 3, 6):
         swapped = [
             (*range(i), i + d, *range(i + 1, i + d), i, *range(i + d + 1, 7)) for i in range(7 - d)
@@ -94,7 +96,7 @@ def test_displacement_moves_a_run_of_items():
         (*range(a), *range(b, c), *range(a, b), *range(c, 6))
         for a, b, c in combinations(range(7), 3)
     )
-    found = draws(lambda key: displacement_mutation(key, jnp.arange(6)), 4000)
+    found = draws(lambda key: displacement_mutation(key, jnp.arange(6, dtype="int32")), 4000)
     assert_distributed(outcomes(found), moved)
 
 

@@ -27,7 +27,6 @@ _AGREEING_RESTARTS = 16
 _MOST_PATIENCES = 4
 # A step is short, so that the host can keep to a time limit between steps.
 _EXPANSIONS_PER_STEP = 32
-_PASSES_PER_PROBE_ROUND = 200
 
 
 class _Search(NamedTuple):
@@ -116,7 +115,7 @@ class Order(Algorithm):
         """Grow the table under the current order and climb once. At a peak, begin a new descent."""
         nodes, (table, walk, last_gain) = problem.nodes, state.search
         # Probes wait for the first descent, which gains far more.
-        probes = jnp.where(walk.since > 0, state.evaluations * nodes // _PASSES_PER_PROBE_ROUND, 0)
+        probes = jnp.where(walk.since > 0, state.evaluations * max(nodes, 100) // 200, 0)
         table, chosen, complete = grow(
             problem, table, walk.place, walk.chosen, walk.incumbent.parents, walk.since, probes
         )
@@ -141,8 +140,11 @@ class Order(Algorithm):
         )
 
     def _is_done(self, search: _Search, evaluations: Int64[Array, ""]) -> Array:
-        patience = self.effort * _patience(len(search.walk.place))
+        nodes = len(search.walk.place)
+        patience = self.effort * _patience(nodes)
         done = search.walk.restarts_at_best >= self.effort * _AGREEING_RESTARTS
+        # Restarts share the table's blind spots, so their agreement waits for the probes.
+        done &= search.table.probes.finished >= jnp.minimum(self.effort, 1) * nodes**2
         done |= evaluations - search.last_gain >= patience
         done |= evaluations >= _MOST_PATIENCES * patience
         return done if self.evaluations is None else done | (evaluations >= self.evaluations)

@@ -1,0 +1,25 @@
+"""The default search, with five seeds, on the samples whose optima GOBNILP proved."""
+
+import pandas as pd
+
+import jaxbn
+from experiments.support import data_folder, load_frame, plain_score, publish
+
+_SEEDS = 5
+
+
+def main() -> None:
+    rows = []
+    for case in pd.read_csv(data_folder() / "optima" / "optima.csv").itertuples():
+        name = case.file.removesuffix(".csv.gz")
+        frame = load_frame(name)
+        result = jaxbn.learn(frame, score=case.score, max_parents=case.max_parents, seeds=_SEEDS)
+        gaps = [case.optimum - plain_score(frame, arcs, case.score) for arcs in result.runs.arcs]
+        reached = sum(abs(gap) < 1e-4 for gap in gaps)
+        rows.append((name, case.score, case.max_parents, _SEEDS, reached, round(max(gaps), 4) + 0))
+    columns = ["data", "score", "max_parents", "seeds", "reached", "largest_gap"]
+    publish("optima", pd.DataFrame(rows, columns=columns))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,38 @@
+"""The default search's best score against the clock, step by step, on its compiled program."""
+
+import math
+import time
+
+import jax
+import pandas as pd
+
+from jaxbn.data.table import Table
+from jaxbn.graph.dag import Dag
+from jaxbn.workflows.planning import make_plan
+from jaxbn.workflows.running.batch import Batch
+from jaxbn.workflows.running.chunks import Setup
+from jaxbn.workflows.running.programs import Layout, program_for
+from jaxbn.workflows.running.runs import Job
+from jaxbn.workflows.running.session import as_dataset
+
+
+@jax.enable_x64()
+def timed_run(
+    table: Table, score: str, seed: int, until: float = math.inf
+) -> tuple[Dag, pd.DataFrame]:
+    """The run that `jaxbn.learn` makes, to its end or until it reaches a score.
+
+    The clock covers laying out the data for the kernel, and not compiling.
+    """
+    plan = make_plan(table.names, {"score": score})
+    setup = jax.device_put(Setup(plan.algorithm, plan.score, plan.constraints, None))
+    layout = Layout((jax.devices()[0],), width=1, shared=True)
+    program = program_for(layout, plan.backend, setup, as_dataset(table))
+    began = time.perf_counter()
+    batch = Batch(program, layout, setup, as_dataset(table), [Job(0, seed)], {}, math.inf)
+    points = [(time.perf_counter() - began, batch.summary.score.item())]
+    while not batch.finished.all() and points[-1][1] < until:
+        batch.advance(1)
+        points.append((time.perf_counter() - began, batch.summary.score.item()))
+    graph = plan.graph(batch.runs(with_state=False)[0].adjacency, table)
+    return graph, pd.DataFrame(points, columns=["seconds", "value"])
