@@ -57,7 +57,7 @@ def check_rate(name: str, value: Any, least: float = 0.0, most: float = math.inf
 
 
 def require_x64() -> None:
-    if not jax.config.jax_enable_x64:
+    if not jax.enable_x64.value:
         raise JaxbnError(
             "exact scores need float64. Call jaxbn.pure inside `with jax.enable_x64():`, "
             "placed outside your own jit."

@@ -18,9 +18,9 @@ def main() -> None:
     frame = pd.read_csv(sample_path("alarm_8000"), dtype=str)
     distance = partial(jaxbn.compare, reference=jaxbn.example_network("alarm"))
     cases: list[tuple[str, int | None, pd.DataFrame]] = [("complete", None, frame)]
-    for removal in range(parser.parse_args().removals):
-        holed = frame.mask(np.random.default_rng(removal).random(frame.shape) < GAP_RATE)
-        cases += [(method, removal, holed) for method in ("impute", "drop", "state")]
+    for seed in range(parser.parse_args().removals):
+        holed = frame.mask(np.random.default_rng(seed).random(frame.shape) < GAP_RATE)
+        cases += [(method, seed, holed) for method in ("impute", "drop", "state")]
     rows = []
     for method, removal, data in cases:
         result = jaxbn.learn(data, missing=None if removal is None else method)

@@ -18,7 +18,8 @@ _ROWS = 4000
 
 def kernel_speed(families: int) -> list[dict[str, Any]]:
     """Uncached BDeu families with 1 to 4 random parents."""
-    table, rows = sample("alarm", _ROWS), []
+    table = sample("alarm", _ROWS)
+    rows: list[dict[str, Any]] = []
     with jax.enable_x64():
         posed = problem(table, "bdeu", "xla")
 

@@ -14,6 +14,7 @@ Bits = UInt32[Array, " string_words"]
 
 _ONES = np.uint32(2**32 - 1)
 _RATE_DIGITS = 16
+_Halving = tuple[Array, Array, Array, Array, Array]
 
 
 @dataclass(frozen=True)
@@ -64,11 +65,11 @@ class BitStrings(Group[Bits]):
 def random_subset(key: PRNGKeyArray, members: Bits, count: Int[Array, ""]) -> Bits:
     """`count` of the set bits, or all if there are fewer. Every such subset is equally likely."""
 
-    def unsettled(carry: tuple[Array, ...]) -> Array:
+    def unsettled(carry: _Halving) -> Array:
         *_, size, wanted = carry
         return (wanted > 0) & (wanted < size)
 
-    def halve(carry: tuple[Array, ...]) -> tuple[Array, ...]:
+    def halve(carry: _Halving) -> _Halving:
         key, chosen, pool, size, wanted = carry
         half = pool & jax.random.bits(key, pool.shape, jnp.uint32)
         found = bitsets.size(half)

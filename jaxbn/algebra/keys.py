@@ -54,7 +54,7 @@ _SPLITMIX = define_prng_impl(
     seed=lambda seed: _as_data(seed.astype(jnp.uint64)),
     split=lambda data, shape: _derive(data, _SPLIT, _counter(shape)),
     random_bits=_random_bits,
-    fold_in=lambda data, number: _derive(data, _FOLD, number),
+    fold_in=lambda data, number: _derive(data, _FOLD, jnp.asarray(number)),
     name="splitmix64",
     tag="mix",
 )

@@ -13,6 +13,7 @@ Members = Bool[Array, " nodes"]
 
 PLANE_CHILD_STATES = 4
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_Numbering = tuple[Array, Array, Array, Array]
 
 
 def count_by_planes(data: Dataset, child: Child, members: Members, limit: int) -> Counts:
@@ -60,14 +61,14 @@ def count_by_renumbering(data: Dataset, child: Child, members: Members) -> Count
     # A key below this can take one more variable without overflow.
     roomy = 2**63 // 2**16
 
-    def include(carry: tuple[Array, ...]) -> tuple[Array, ...]:
+    def include(carry: _Numbering) -> _Numbering:
         keys, span, log_span, left = carry
         parent, _, left = _pop(left)
         arity = data.arities[parent]
         log_arity = jnp.log(arity.astype(jnp.float64))
         return keys * arity + data._codes[parent], span * arity, log_span + log_arity, left
 
-    def include_and_renumber(carry: tuple[Array, ...]) -> tuple[Array, ...]:
+    def include_and_renumber(carry: _Numbering) -> _Numbering:
         keys, _, log_span, left = jax.lax.while_loop(
             lambda inner: inner[3].any() & (inner[1] < roomy), include, carry
         )

@@ -70,7 +70,7 @@ class Dataset(Pytree):
         counted = None if intervened is None else ~np.asarray(intervened, bool)
         if counted is not None and counted.shape != table.shape:
             raise JaxbnError(f"intervened has shape {counted.shape}; give it {table.shape}.")
-        return jax.device_put(cls(states, *host_arrays(table, states, shares, counted)))
+        return cls(*jax.device_put((states, *host_arrays(table, states, shares, counted))))
 
 
 def stack(datasets: Sequence[Dataset]) -> Dataset:
@@ -134,5 +134,5 @@ def _pad_and_stack(*arrays: np.ndarray) -> np.ndarray:
     shape = tuple(map(max, zip(*(array.shape for array in arrays), strict=True)))
     stacked = np.zeros((len(arrays), *shape), arrays[0].dtype)
     for index, array in enumerate(arrays):
-        stacked[(index, *map(slice, array.shape))] = array
+        stacked[index, ...][tuple(slice(size) for size in array.shape)] = array
     return stacked

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from functools import reduce
 from numbers import Real
 from typing import NamedTuple
 
@@ -107,9 +106,12 @@ def _log_gamma(x: Float64[Array, " size"]) -> Float64[Array, " size"]:
     pairs = x * (x + 9)  # (x + i)(x + 9 - i) = pairs + i (9 - i)
     steps = pairs * (pairs + 8) * ((pairs + 14) * (pairs + 18)) * (pairs + 20)
     z = x + 10
-    inverse = 1 / z
-    series = inverse * reduce(lambda total, term: total * inverse**2 + term, _STIRLING)
-    return (z - 0.5) * jnp.log(z) - z + math.log(2 * math.pi) / 2 + series - jnp.log(steps)
+    inverse, series = 1 / z, jnp.zeros_like(x)
+    for coefficient in _STIRLING:
+        series = series * inverse**2 + coefficient
+    return (
+        (z - 0.5) * jnp.log(z) - z + math.log(2 * math.pi) / 2 + series * inverse - jnp.log(steps)
+    )
 
 
 def _difference_of_sums(

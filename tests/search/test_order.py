@@ -1,4 +1,4 @@
-"""The default search against the exact one. Problems share a shape, so that few programs compile."""
+"""The default search against the exact one. Problems share a shape, so few programs compile."""
 
 import math
 from itertools import product

@@ -98,7 +98,7 @@ def climb(
     moves = survey(table, place, chosen)
     promised = scores_at(table, chosen).sum() + moves.gain.max() - TOLERANCE / 2
 
-    def attempt(carry: tuple[Array, ...]) -> tuple[Array, ...]:
+    def attempt(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         moving = carry[0]
         moved = places_by(
             jnp.where(moving, moves.target - 1 + (place + 1) / (len(place) + 2), place)
@@ -124,7 +124,9 @@ def _sweep(holders: Masks, order: Int32[Array, " nodes"], place: Places) -> _Swe
 def _sweep_in_turn(holders: Masks, order: Int32[Array, " nodes"], place: Places) -> _Sweep:
     """`_sweep` as a loop: much faster on a CPU, but a launch per variable on an accelerator."""
 
-    def visit(masks: tuple[Array, ...], variable: Array) -> tuple[tuple[Array, ...], Array]:
+    def visit(
+        masks: tuple[Array, Array, Array], variable: Array
+    ) -> tuple[tuple[Array, Array, Array], Array]:
         anywhere, one_late, two_late = masks
         held = jnp.where(variable < len(order), holders[variable], 0)
         late = jnp.where(place[variable] > place, held, 0)

@@ -108,7 +108,6 @@ def _evict(shelf: Shelf, pinned: UInt32[Array, "pins words"]) -> Shelf:
     _, survivors = jax.lax.top_k(jnp.where(shelf.scores > -jnp.inf, worth, -jnp.inf), kept)
     survives = (survivors[:, None] == slot).any(0)
     source = jnp.pad(jnp.sort(survivors), (0, slots - kept), constant_values=slots - 1)
-    return Shelf(
-        *(field[source] for field in shelf[:4]),
-        horizon=jnp.maximum(shelf.horizon, jnp.where(survives, NEVER, shelf.used).max()),
-    )
+    sets, scores, used, expanded = (field[source] for field in shelf[:4])
+    horizon = jnp.maximum(shelf.horizon, jnp.where(survives, NEVER, shelf.used).max())
+    return Shelf(sets, scores, used, expanded, horizon)

@@ -61,7 +61,7 @@ class Batch:
         return float(np.where(self.finished, 1, shares).sum())
 
     def advance(self, steps: int) -> None:
-        steps = int(min(steps, self._most_steps - self.summary.steps.min()))
+        steps = int(min(steps, self._most_steps - int(self.summary.steps.min())))
         before = self.summary
         self._leaves, *outcome = self._program.advance(
             *self._inputs, self._leaves, before.steps, np.int32(steps)
@@ -106,7 +106,7 @@ class Batch:
         taken = np.arange(scores.shape[1] - 1) < (self.summary.steps - before.steps)[:, None]
         places = np.nonzero(taken & (self._every_step | (scores[:, 1:] > scores[:, :-1])))
         steps = (before.steps[places[0]] + places[1] + 1).astype(np.int32)
-        return {"row": places[0], "step": steps, **_taken(trace, places)}
+        return {"row": places[0], "step": np.asarray(steps), **_taken(trace, places)}
 
     def _fits(self, run: Run) -> bool:
         """Another release's state may not. That run starts again, and only time is lost."""

@@ -56,6 +56,7 @@ class Chunks:
     def __init__(self, backend: str, width: int, shared: bool) -> None:
         self._backend, self._width, self._shared = backend, width, shared
         self.leaf_names: list[str] = []
+        self._tree: Any = None
 
     def start(
         self, setup: Setup, data: Dataset, seeds: Int64[Array, " runs"]

@@ -23,7 +23,7 @@ def digest(parts: Iterable[Any]) -> str:
         else:
             array = np.ascontiguousarray(part)
             total.update(f"{array.dtype.str}{array.shape}\n".encode())
-            total.update(array.ravel().view(np.uint8))
+            total.update(array.ravel().view(np.uint8).data)
     return f"sha256:{total.hexdigest()}"
 
 

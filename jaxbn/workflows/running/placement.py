@@ -69,7 +69,7 @@ def widest(device: Any) -> int:
 
 def visible_devices() -> tuple[Any, ...]:
     """This process's devices, or the one that `jax.default_device` names."""
-    chosen = jax.config.jax_default_device
+    chosen = jax.default_device.value
     if chosen is None or isinstance(chosen, str):
         return tuple(jax.local_devices(backend=chosen))
     return (chosen,)

@@ -57,7 +57,7 @@ def program_for(layout: Layout, backend: str, setup: Setup, data: Dataset) -> Pr
     """`data` is one data set if the layout shares it, or else a stack, or the shapes of one."""
     leaves, tree = jax.tree.flatten((setup, data))
     types = tuple((kind.shape, kind.dtype, kind.weak_type) for kind in map(jax.typeof, leaves))
-    key = (layout, backend, tree, types, jax.config.jax_default_prng_impl)
+    key = (layout, backend, tree, types, jax.default_prng_impl.value)
     with _finding:
         lock, build = _builder(key)
     # Threads that meet a new shape together must not each compile it.

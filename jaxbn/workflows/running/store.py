@@ -74,7 +74,10 @@ def load(key: Any, devices: Sequence[Any]) -> tuple[list[jax.stages.Compiled], A
         if hashlib.sha256(payload).digest() != digest:
             return None
         programs, extra = pickle.loads(payload)
-        loaded = [deserialize_and_load(*each, devices[0].client, devices) for each in programs]
+        loaded = [
+            deserialize_and_load(code, inputs, outputs, devices[0].client, devices)
+            for code, inputs, outputs in programs
+        ]
     except (OSError, jax.errors.JaxRuntimeError):
         return None
     with contextlib.suppress(OSError):
