@@ -60,7 +60,8 @@ def _native(frame: pd.DataFrame, data: pure.Dataset, calls: Calls) -> dict[str, 
     scorer: Any = pybnesian_scorer(frame, "bdeu")
     model = pybnesian.DiscreteBN(list(names))
     theirs, seconds = timed(lambda: [scorer.local_score(model, *family) for family in families])
-    np.testing.assert_allclose(np.asarray(scores)[drawn], theirs, rtol=1e-6)
+    # A constant child scores exactly 0, which PyBNesian misses by its rounding.
+    np.testing.assert_allclose(np.asarray(scores)[drawn], theirs, rtol=1e-6, atol=1e-3)
     ours, each = 1e6 / dense.active.sum(), 1e6 * seconds / len(families)
     return {
         "mean_parents": members.sum(1).mean(),
@@ -92,7 +93,7 @@ def _xla(codes: Int32[np.ndarray, "rows nodes"], data: pure.Dataset, calls: Call
         inputs = jax.device_put((codes.T.copy(), arities, [field[own] for field in families]))
         sizes = _ONE_HOT_WIDTHS[index], int(arities[small.children[own]].max())
         found, taken, _ = _warm(partial(_one_hot_scores, *sizes, *inputs))
-        np.testing.assert_allclose(found, np.asarray(scores)[0, own], rtol=1e-9)
+        np.testing.assert_allclose(found, np.asarray(scores)[0, own], rtol=1e-9, atol=1e-6)
         baseline += taken
     return {
         "xla_us": 1e6 * seconds / _DRAWN,
