@@ -74,7 +74,9 @@ def _measure(network: str, rows: int, score: str) -> tuple[pd.DataFrame, pd.Data
 
     # Only bnlearn has K2.
     names = ["bnlearn"] if score == "k2" else _PEERS
-    theirs = [judged(name, *_PEERS[name](frame, score)) for name in names]
+    # bnlearn refuses constant columns, which add nothing to a score.
+    varied = frame.loc[:, frame.nunique() > 1]
+    theirs = [judged(name, *_PEERS[name](varied, score)) for name in names]
     graph, curve = timed_run(table, score, seed=0)
     target = max(peer["value"] for peer in theirs) - _TIE
     curves = [curve, *(timed_run(table, score, seed, target)[1] for seed in range(1, _SEEDS))]
