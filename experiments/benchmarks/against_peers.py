@@ -115,7 +115,7 @@ def _paint(figure: Figure, cells: pd.DataFrame, curves: pd.DataFrame) -> None:
             axes.plot(ends.seconds[name], best - ends.value[name], marker, c=colour, label=name)
         axes.set(title=data, xscale="log", xlabel="seconds", ylabel="nats below the best BDeu")
         axes.set_yscale("symlog", linthresh=10)
-        axes.set_ylim(axes.get_ylim()[1], -2)
+        axes.set_ylim(2 * axes.get_ylim()[1], -2)
         axes.grid(alpha=0.3)
     figure.axes[0].legend(frameon=False)
 
