@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
@@ -86,10 +87,24 @@ def run_cells(
         cell = {"data": data, "score": score, "algorithm": name}
         if seeds := ledger.missing_seeds(runs, **cell):
             began = time.process_time()
-            found = _search(table, score, name, seeds, evaluations)
+            if name == "order":
+                found = _default_search(table, score, seeds)
+            else:
+                found = _search(table, score, name, seeds, evaluations)
             seconds = time.process_time() - began
             ledger.add(found.assign(cpu_seconds=round(seconds / len(seeds), 1)), **cell)
             print(f"{data} {score} {name}: {found.value.mean():.1f}, {seconds:.0f} s", flush=True)
+
+
+def _default_search(table: Table, score: str, seeds: Sequence[int]) -> pd.DataFrame:
+    """Its runs differ in length and branch often, so `learn` places them better than one vmap."""
+    result = jaxbn.learn(table, score=score, seeds=max(seeds) + 1)
+    if result.stopped:
+        raise KeyboardInterrupt
+    runs = result.runs[result.runs.seed.isin(seeds)].rename(columns={"score": "value"})
+    most = [max(Counter(child for _, child in arcs).values(), default=0) for arcs in runs.arcs]
+    columns = ["seed", "value", "evaluations", "families"]
+    return runs[columns].assign(arcs=runs.arcs.map(len), most_parents=most)
 
 
 @jax.enable_x64()
@@ -99,7 +114,7 @@ def _search(
     algorithm = default_algorithm("debn" if name == LIMITED else name)
     if isinstance(algorithm, pure.Debn):
         algorithm = algorithm.replace(cache_slots=2**19)
-    if evaluations and name != "order":
+    if evaluations:
         algorithm = with_budget(algorithm, evaluations)
     problem = _EitherScore(
         pure.Dataset.from_codes(table.codes, table.arities),
