@@ -6,7 +6,7 @@ from itertools import pairwise
 import pyparsing as pp
 
 from jaxbn.formats.assembly import fault
-from jaxbn.formats.grammar import undirected_message
+from jaxbn.formats.grammar import parse_whole, undirected_message
 from jaxbn.formats.spelling import graph_of
 from jaxbn.graph.dag import Arc, Dag
 
@@ -20,7 +20,7 @@ def _line() -> pp.ParserElement:
     bare = pp.SkipTo(link | pp.StringEnd()).set_parse_action(lambda found: found[0].strip(" \t;,"))
     name = (pp.QuotedString('"', esc_char="\\") + pp.Regex(r"[\s;,]*").suppress()) | bare
     bullet = pp.Regex(r"(\d+[.)]|[-*])\s+(?![-<→←])").suppress()
-    return (pp.Opt(bullet) + name + pp.ZeroOrMore(link + name)).parse_with_tabs()
+    return pp.Opt(bullet) + name + pp.ZeroOrMore(link + name)
 
 
 def has_arrows(text: str) -> bool:
@@ -45,7 +45,7 @@ def read(text: str) -> Dag:
 
 def _arcs(line: str, number: int, *, in_tetrad: bool) -> list[Arc]:
     try:
-        parts = _line().parse_string(line, parse_all=True).as_list()
+        parts = parse_whole(_line(), line).as_list()
     except pp.ParseBaseException:
         parts = []
     names, links = parts[::2], parts[1::2]

@@ -1,5 +1,6 @@
 """What the pyparsing grammars share: located results and errors that name the line."""
 
+import threading
 from typing import Any
 
 import pyparsing as pp
@@ -8,6 +9,9 @@ from jaxbn.formats.assembly import fault
 
 C_COMMENT = pp.Regex(r"\xa0+|//.*|/\*(?s:.*?)\*/")
 """Also skips the no-break spaces in text copied from a web page or a PDF."""
+
+# pyparsing finds an action's number of arguments by trial on first use, which threads would garble.
+_PARSING = threading.Lock()
 
 
 def mark(symbol: str) -> pp.ParserElement:
@@ -23,9 +27,14 @@ def line_number() -> pp.ParserElement:
     return pp.Empty().set_parse_action(lambda text, at, _: pp.lineno(at, text))("line")
 
 
+def parse_whole(grammar: pp.ParserElement, text: str) -> pp.ParseResults:
+    with _PARSING:
+        return grammar.parse_with_tabs().parse_string(text, parse_all=True)
+
+
 def parse(grammar: pp.ParserElement, text: str, language: str) -> Any:
     try:
-        return grammar.parse_with_tabs().parse_string(text, parse_all=True)
+        return parse_whole(grammar, text)
     except pp.ParseBaseException as error:
         expected = error.msg.removeprefix("Expected ")
         rest = text[error.loc :].split(maxsplit=1)
