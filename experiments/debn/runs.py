@@ -98,7 +98,7 @@ def run_cells(
 
 def _default_search(table: Table, score: str, seeds: Sequence[int]) -> pd.DataFrame:
     """Its runs differ in length and branch often, so `learn` places them better than one vmap."""
-    result = jaxbn.learn(table, score=score, seeds=max(seeds) + 1)
+    result = jaxbn.learn(table, score=score, seed=seeds[0], seeds=seeds[-1] - seeds[0] + 1)
     if result.stopped:
         raise KeyboardInterrupt
     runs = result.runs[result.runs.seed.isin(seeds)].rename(columns={"score": "value"})
