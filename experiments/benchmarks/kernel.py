@@ -93,7 +93,7 @@ def _xla(codes: Int32[np.ndarray, "rows nodes"], data: pure.Dataset, calls: Call
         inputs = jax.device_put((codes.T.copy(), arities, [field[own] for field in families]))
         sizes = _ONE_HOT_WIDTHS[index], int(arities[small.children[own]].max())
         found, taken, _ = _warm(partial(_one_hot_scores, *sizes, *inputs))
-        np.testing.assert_allclose(found, np.asarray(scores)[0, own], rtol=1e-9, atol=1e-6)
+        np.testing.assert_allclose(found, np.asarray(scores)[0, own], rtol=1e-9)
         baseline += taken
     return {
         "xla_us": 1e6 * seconds / _DRAWN,
