@@ -52,7 +52,7 @@ def pybnesian_scorer(frame: pd.DataFrame, score: str) -> object:
     import pyarrow as pa
     import pybnesian as pbn
 
-    # It takes only dictionaries of plain strings, which pandas 3 no longer gives.
+    # It takes only dictionaries of plain strings, and pandas 3 gives another type.
     batch = pa.record_batch(
         {
             name: pa.DictionaryArray.from_arrays(
