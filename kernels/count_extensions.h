@@ -39,7 +39,7 @@ class ExtensionCounter {
     Entry* entries = reinterpret_cast<Entry*>(scratch_.keys);
     const size_t rows = data_.rows, configurations = base.configurations;
     size_t first_parent = 0;
-    TakeDigits(data_, base, first_parent, base.child, scratch_.digits);
+    Digits(data_, base, base.child, first_parent).Write(0, rows, scratch_.digits);
 #pragma GCC unroll 8
     for (size_t row = 0; row < rows; ++row) ++next[digits[row]];
     uint32_t end = 0;

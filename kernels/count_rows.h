@@ -1,27 +1,52 @@
 // Larger tables: number each row's configuration, then add its weight to a histogram.
 
+// Rows are taken in blocks, so that what one pass leaves for the next is in the first-level cache.
+constexpr size_t kBlockRows = 256;
+
 inline const uint16_t* Column(const Data& data, size_t variable) {
   return data.codes + variable * data.row_stride;
 }
 
-// Appends parents from `next` on to a column, as digits, while they fit 16 bits. Narrow lanes make
-// this several times faster than working on a final index. Returns the range of the digits.
-inline size_t TakeDigits(const Data& data, const Shape& shape, size_t& next, size_t leading,
-                         uint16_t* digits) {
-  const uint16_t* from = Column(data, leading);
-  const size_t rows = data.rows;
-  size_t range = data.arities[leading];
-  for (; next < shape.count; ++next) {
-    const uint16_t arity = data.arities[shape.parents[next]];
-    if (range * arity > 0x10000) break;
-    const uint16_t* column = Column(data, shape.parents[next]);
-    for (size_t row = 0; row < rows; ++row) digits[row] = from[row] * arity + column[row];
-    from = digits;
-    range *= arity;
+// A variable and the parents that follow it, as the digits of a 16-bit number. Narrow lanes make
+// that several times faster than working on a final index.
+class Digits {
+ public:
+  // Takes the parents from `next` on, while they fit.
+  Digits(const Data& data, const Shape& shape, size_t leading, size_t& next)
+      : range(data.arities[leading]), leading_(Column(data, leading)) {
+    for (; next < shape.count && range * data.arities[shape.parents[next]] <= 0x10000; ++next) {
+      columns_[count_] = Column(data, shape.parents[next]);
+      range *= arities_[count_++] = data.arities[shape.parents[next]];
+    }
   }
-  if (from != digits) std::memcpy(digits, from, rows * sizeof *digits);
-  return range;
-}
+
+  void Write(size_t first, size_t size, uint16_t* digits) const {
+    typedef uint16_t Lanes __attribute__((vector_size(kVectorBytes), aligned(2), may_alias));
+    constexpr size_t kVectors = 4, kRows = kVectors * kVectorBytes / 2;
+    size_t row = first;
+    for (; row + kRows <= first + size; row += kRows, digits += kRows) {
+      Lanes sums[kVectors];
+      for (size_t v = 0; v < kVectors; ++v) sums[v] = ((const Lanes*)(leading_ + row))[v];
+      for (size_t i = 0; i < count_; ++i) {
+        const Lanes* codes = (const Lanes*)(columns_[i] + row);
+        for (size_t v = 0; v < kVectors; ++v) sums[v] = sums[v] * arities_[i] + codes[v];
+      }
+      for (size_t v = 0; v < kVectors; ++v) ((Lanes*)digits)[v] = sums[v];
+    }
+    const size_t left = first + size - row;
+    std::memcpy(digits, leading_ + row, left * sizeof *digits);
+    for (size_t i = 0; left && i < count_; ++i) {
+      for (size_t j = 0; j < left; ++j) digits[j] = digits[j] * arities_[i] + columns_[i][row + j];
+    }
+  }
+
+  size_t range;
+
+ private:
+  const uint16_t *leading_, *columns_[16];
+  uint16_t arities_[16];
+  size_t count_ = 0;
+};
 
 // Each row's weight in the child's family.
 template <typename Count>
@@ -43,42 +68,104 @@ class RowCounter {
         table_(static_cast<Count*>(scratch.table)) {}
 
   void Run(Tally<Count>& cells, Tally<Count>& totals) {
-    // Past this size, sweeping the empty cells costs more than renumbering.
-    if (shape_.Cells() <= kCellsPerRow * rows_ && shape_.Cells() <= 0x1p32) {
-      CountDensely();
-      DrainTable(cells, totals);
-    } else {
+    if (shape_.Cells() > TableCells(rows_)) {
       NumberConfigurations();
-      Add(scratch_.index);
+      Add(scratch_.index, 0, rows_);
       Drain(table_, rows_, totals);
       NumberCells();
-      Add(scratch_.index);
+      Add(scratch_.index, 0, rows_);
       Drain(table_, rows_, cells);
+    } else if (shape_.Cells() > kSweptPerRow * rows_) {
+      CountSparsely(cells, totals);
+    } else {
+      CountDensely();
+      DrainTable(cells, totals);
     }
   }
 
  private:
   static constexpr uint64_t kGolden = 0x9E3779B97F4A7C15;
+  // Past this many cells a row, sweeping the empty ones costs more than listing the others.
+  static constexpr size_t kSweptPerRow = 4;
+  // Additions to one cell wait for each other, so rows take turns at copies of a small table.
+  static constexpr size_t kCopies = 4, kCopiedCells = 4096;
 
-  size_t NextDigits(size_t& next) {
+  Digits NextDigits(size_t& next) const {
     const size_t leading = shape_.parents[next++];
-    return TakeDigits(data_, shape_, next, leading, scratch_.digits);
+    return Digits(data_, shape_, leading, next);
   }
 
   // The child is the table's slowest axis.
   void CountDensely() {
+    size_t next = 0;
+    const Digits leading(data_, shape_, shape_.child, next);
+    if (next < shape_.count) return Add(IndexCells(), 0, rows_);
+    const size_t cells = leading.range;
+    const size_t apart = cells * kCopies <= std::min(rows_, kCopiedCells) ? cells : 0;
+    for (size_t first = 0; first < rows_; first += kBlockRows) {
+      const size_t size = std::min(kBlockRows, rows_ - first);
+      leading.Write(first, size, scratch_.digits);
+      Add(scratch_.digits, first, size, apart);
+    }
+    for (size_t copy = 1; copy < kCopies; ++copy) {
+      Count *table = table_, *other = table_ + copy * apart;
+      for (size_t cell = 0; cell < apart; ++cell) table[cell] += std::exchange(other[cell], 0);
+    }
+  }
+
+  const uint32_t* IndexCells() {
     const uint16_t* digits = scratch_.digits;
+    uint32_t* index = scratch_.index;
     const size_t rows = rows_;
     size_t next = 0;
-    TakeDigits(data_, shape_, next, shape_.child, scratch_.digits);
-    if (next == shape_.count) return Add(digits);
-    uint32_t* index = scratch_.index;
+    Digits(data_, shape_, shape_.child, next).Write(0, rows, scratch_.digits);
     for (size_t row = 0; row < rows; ++row) index[row] = digits[row];
     while (next < shape_.count) {
-      const uint32_t range = NextDigits(next);
+      const Digits more = NextDigits(next);
+      more.Write(0, rows, scratch_.digits);
+      const uint32_t range = more.range;
       for (size_t row = 0; row < rows; ++row) index[row] = index[row] * range + digits[row];
     }
-    Add(index);
+    return index;
+  }
+
+  // Only the cells that rows reach are visited, and then their configurations.
+  void CountSparsely(Tally<Count>& cells, Tally<Count>& totals) {
+    const uint32_t* occupied = AddAndDrain(IndexCells(), weights_, rows_, cells);
+    const double configurations = shape_.configurations, each = 1 / configurations;
+    uint32_t* index = scratch_.index;
+    // A remainder, in a form that vectorises. The half keeps the product clear of rounding.
+    for (size_t i = 0, size = cells.size; i < size; ++i) {
+      const int32_t cell = occupied[i], state = (cell + 0.5) * each;
+      index[i] = cell - state * int32_t(configurations);
+    }
+    AddAndDrain(index, cells.counts, cells.size, totals);
+  }
+
+  // Returns where the tally's counts lay in the table.
+  const uint32_t* AddAndDrain(const uint32_t* index, const Count* weights, size_t size,
+                              Tally<Count>& tally) {
+    Count *table = table_, *counts = tally.counts;
+    uint32_t* reached = scratch_.unsettled;
+    size_t listed = 0, kept = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < size; ++i) {
+      const uint32_t cell = index[i];
+      const Count before = table[cell];
+      table[cell] = before + weights[i];
+      reached[listed] = cell;
+      listed += before == 0;
+    }
+    // Rows of no weight may have listed an empty cell, or one twice.
+    for (size_t i = 0; i < listed; ++i) {
+      const uint32_t cell = reached[i];
+      const Count count = std::exchange(table[cell], 0);
+      counts[kept] = count;
+      reached[kept] = cell;
+      kept += count != 0;
+    }
+    tally.size = kept;
+    return reached;
   }
 
   // Numbers each configuration by one of its rows, however many the parents are.
@@ -93,7 +180,7 @@ class RowCounter {
         for (size_t row = 0; row < rows; ++row) keys[row] = scratch_.index[row];
         bits = 32;
       }
-      NextDigits(next);
+      NextDigits(next).Write(0, rows, scratch_.digits);
       const uint64_t kept = bits ? ~uint64_t(0) : 0;
       for (size_t row = 0; row < rows; ++row) keys[row] = (keys[row] & kept) << 16 | digits[row];
     }
@@ -162,12 +249,17 @@ class RowCounter {
   }
 
   template <typename Index>
-  void Add(const Index* index) {
+  void Add(const Index* index, size_t first, size_t size, size_t apart = 0) {
     Count* table = table_;
-    const Count* weights = weights_;
-    const size_t rows = rows_;
-#pragma GCC unroll 8
-    for (size_t row = 0; row < rows; ++row) table[index[row]] += weights[row];
+    const Count* weights = weights_ + first;
+    size_t row = 0;
+#pragma GCC unroll 2
+    for (; row + kCopies <= size; row += kCopies) {
+      for (size_t copy = 0; copy < kCopies; ++copy) {
+        (table + copy * apart)[index[row + copy]] += weights[row + copy];
+      }
+    }
+    for (; row < size; ++row) table[index[row]] += weights[row];
   }
 
   void DrainTable(Tally<Count>& cells, Tally<Count>& totals) {

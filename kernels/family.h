@@ -1,7 +1,9 @@
 // What the FFI handler shares with the kernels that are compiled once per instruction set.
 #pragma once
 
+#include <algorithm>
 #include <type_traits>
+#include <utility>
 
 #include "data.h"
 
@@ -27,8 +29,11 @@ struct TermTable {
   double terms[kSmallCounts + 1];
 };
 
-// A dense table may have this many cells per row of data, which bounds memory by the rows.
+// The most cells of a table that is indexed directly, which bounds memory by the rows.
 constexpr size_t kCellsPerRow = 8;
+inline size_t TableCells(size_t rows) {
+  return std::clamp<size_t>(kCellsPerRow * rows, 1 << 20, INT32_MAX);
+}
 // Bit planes take no larger table. Its parents, of two states or more, number under kPlaneDepth.
 constexpr size_t kPlaneCells = 2048;
 constexpr size_t kPlaneDepth = 12;

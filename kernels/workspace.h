@@ -45,7 +45,7 @@ class Workspace {
     take(scratch_.unsettled, rows_, sizeof(uint32_t));
     take(scratch_.slots, size_t(1) << HashBits(rows_), sizeof(uint32_t));
     take(scratch_.masked_weights, rows_, sizeof(double));
-    take(scratch_.table, std::max(kCellsPerRow * rows_, kPlaneCells), sizeof(double));
+    take(scratch_.table, TableCells(rows_), sizeof(double));
     take(scratch_.totals, kPlaneCells, sizeof(double));
     take(scratch_.occupied_cells, rows_, sizeof(double));
     take(scratch_.occupied_totals, rows_, sizeof(double));

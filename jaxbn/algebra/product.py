@@ -13,7 +13,6 @@ from jaxbn.algebra.bitstrings import Bits, BitStrings
 from jaxbn.algebra.draws import hypergeometric
 from jaxbn.algebra.group import Group
 from jaxbn.algebra.permutations import Permutations
-from jaxbn.loops import sum_over
 
 
 class Genome(NamedTuple):
@@ -101,7 +100,7 @@ class Genomes(Group[Genome]):
     def neighbours(self, bits: Bits) -> UInt32[Array, "nodes words"]:
         """The skeleton as a bit set for each variable."""
         nodes, words = self.nodes, bitsets.words_for(self.nodes)
-        side, lanes = words * bitsets.WORD, np.arange(bitsets.WORD, dtype=np.uint32)
+        side = words * bitsets.WORD
         # A variable's pairs with the later ones are a run of the string: shift it into place.
         rows = np.arange(side)[:, None]
         starts = rows * nodes - (rows + 1) * (rows + 2) // 2 + bitsets.WORD * np.arange(words)
@@ -110,13 +109,7 @@ class Genomes(Group[Genome]):
         later = np.pad(np.triu(np.ones((nodes, nodes), bool), 1), (0, side - nodes))
         upper = ((high << 32 | low) >> shift.astype(np.uint64)).astype(jnp.uint32)
         upper &= bitsets.pack_on_host(later)
-        # Transposes each 32 by 32 block of bits, a row at a time.
-        lower = sum_over(
-            lambda row, lane: (row[..., None] >> lanes & 1) << lane,
-            upper.reshape(words, bitsets.WORD, words).swapaxes(0, 1),
-            jnp.asarray(lanes),
-        )
-        return (upper | lower.reshape(words, side).T)[:nodes]
+        return (upper | _transposed(upper))[:nodes]
 
     def skeleton(self, parents: UInt32[Array, "nodes words"]) -> Bits:
         """The pairs that a graph joins."""
@@ -127,3 +120,14 @@ class Genomes(Group[Genome]):
 
     def _lengths(self, x: Genome) -> tuple[Int32[Array, ""], Int32[Array, ""]]:
         return jnp.int32(self.orders.length(x.order)), self.skeletons.length(x.bits)
+
+
+def _transposed(matrix: UInt32[Array, "side words"]) -> UInt32[Array, "side words"]:
+    """A square of bits. Within each block of 32 by 32, ever smaller corners change places."""
+    side, words = matrix.shape
+    for span in (16, 8, 4, 2, 1):
+        low_columns = np.uint32((2**32 - 1) // (2**span + 1))
+        top, bottom = jnp.unstack(matrix.reshape(-1, 2, span * words), axis=1)
+        differing = (top >> span ^ bottom) & low_columns
+        matrix = jnp.stack([top ^ differing << span, bottom ^ differing], axis=1)
+    return matrix.reshape(words, bitsets.WORD, words).T.reshape(side, words)

@@ -24,8 +24,8 @@ _QUICK = {
     "xla_backend_optimization_level": 1,
     "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
 }
-# Not every XLA knows every option, so these are tried in turn.
-_NATIVE_OPTIONS: tuple[Any, ...] = (_QUICK | {"xla_cpu_use_fusion_emitters": False}, _QUICK)
+# The older emitters compile faster still, but vectorise fewer loops. Not every XLA has them.
+_QUICKEST = _QUICK | {"xla_cpu_use_fusion_emitters": False}
 
 _finding_a_lock = threading.Lock()
 
@@ -124,15 +124,17 @@ def _compile(request: _Request) -> Program:
     request.check(sum(leaf.size * leaf.dtype.itemsize for leaf in leaves) // layout.size)
     # Compiling releases the interpreter, so one program compiles while the other is traced.
     with ThreadPoolExecutor(1) as pool:
-        pending = pool.submit(jax.enable_x64()(_compiled), first, backend)
+        pending = pool.submit(jax.enable_x64()(_compiled), first, backend, is_long=False)
         chunk = _jit(chunks.advance, layout, by_run, donate_argnums=3)
-        advance = _compiled(chunk.lower(setup, goal, seeds, leaves, taken, steps), backend)
+        lowered = chunk.lower(setup, goal, seeds, leaves, taken, steps)
+        advance = _compiled(lowered, backend, is_long=setup.algorithm.is_long)
         start = pending.result()
     return Program(start, advance, chunks.leaf_names, max(map(bytes_needed, (start, advance))))
 
 
-def _compiled(lowered: jax.stages.Lowered, backend: str) -> jax.stages.Compiled:
-    for options in _NATIVE_OPTIONS if backend == "native" else ():
+def _compiled(lowered: jax.stages.Lowered, backend: str, *, is_long: bool) -> jax.stages.Compiled:
+    choices: list[Any] = [_QUICK] if is_long else [_QUICKEST, _QUICK]
+    for options in choices if backend == "native" else ():
         try:
             return lowered.compile(options)
         except jax.errors.JaxRuntimeError as error:

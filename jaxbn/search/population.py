@@ -17,6 +17,8 @@ from jaxbn.search.protocol import Algorithm, State
 
 Tree = TypeVar("Tree")
 
+_MANY_EVALUATIONS = 50_000
+
 
 class Population(NamedTuple):
     """The members of a `PopulationAlgorithm`, and their scores."""
@@ -50,6 +52,10 @@ class PopulationAlgorithm(Algorithm):
     def offspring(self) -> int:
         """How many candidates `propose` returns."""
         return self.population
+
+    @property
+    def is_long(self) -> bool:
+        return self.evaluations >= _MANY_EVALUATIONS
 
     @property
     def population_shape(self) -> tuple[int, int]:

@@ -100,6 +100,11 @@ class Algorithm(Pytree):
         """What ends a run: `steps(problem)` at the latest, `done` alone, or only the clock."""
         return "steps"
 
+    @property
+    def is_long(self) -> bool:
+        """Whether a run repays a few seconds more of compiling, for faster steps on a CPU."""
+        return False
+
     def endless(self) -> Self:
         """The form that uses the whole of a time limit. One with a fixed budget stays as it is."""
         return self

@@ -78,6 +78,25 @@ def test_native_matches_the_definition(name, seed, rows, ess, weighting, masked)
     check_case("native", name, ess, seed, rows, weighting, masked)
 
 
+@needs_native
+@pytest.mark.parametrize(
+    ("weighting", "masked"), [("whole", True), ("real", True), ("none", False)]
+)
+def test_native_counts_a_table_of_every_size(x64, weighting, masked):
+    """From 6 cells to over 2^22, which crosses every change in the way of counting."""
+    _, _, weights, left_out, *_ = random_case(1, 700, weighting, masked)
+    rng, arities = np.random.default_rng(0), np.r_[3, [2] * (NODES - 1)]
+    codes = (rng.random((700, NODES)) ** 2 * arities).astype(int)
+    members = np.tri(22, NODES, dtype=bool)[1:] & (np.arange(NODES) > 0)
+    data = Dataset.from_codes(codes, arities, weights=weights, intervened=left_out)
+    found = scores_of(data, Score(), np.zeros(21, int), pack_on_host(members), backend="native")
+    expected = [
+        oracle.family_score(codes, arities, 0, row.nonzero()[0], "bdeu", 1, weights, left_out)
+        for row in members
+    ]
+    np.testing.assert_allclose(found, expected, rtol=1e-9)
+
+
 @pytest.mark.parametrize(
     ("name", "weighting", "masked"),
     [
