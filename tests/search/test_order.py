@@ -164,13 +164,43 @@ def test_recombining_gives_a_dag_that_is_no_worse_than_either_parent():
     assert gained > 50
 
 
-def test_a_fitting_order_is_topological_and_a_kick_is_still_an_order():
-    arcs = random_graph(np.random.default_rng(0), 0.3)
-    free = pure.Constraints.build(range(NODES))
-    noise, parents = kicks.Noise.draw(jax.random.key(0), 200, free), pack_on_host(arcs)
-    fitting = np.asarray(quick_jit(jax.vmap(kicks.fitting_order, (0, None)))(noise, parents))
-    kicked = quick_jit(jax.vmap(kicks.kick, (0, None, None)))(noise, parents, False)
-    children, tails = arcs.nonzero()
+@pytest.fixture
+def ended():
+    state = search(ORDER, problem_of(random_codes(1)), 0)[0].search
+    noise = kicks.Noise.draw(jax.random.key(0), 200, pure.Constraints.build(range(NODES)))
+    return noise, state.table, state.walk.champion
+
+
+def test_an_arcs_strength_is_the_loss_to_the_best_set_without_it(ended):
+    _, table, graph = ended
+    arcs, members = arcs_in_sets(graph.parents), arcs_in_sets(table.shelves.sets)
+    expected = np.zeros((NODES, NODES))
+    for child, parent in zip(*arcs.nonzero(), strict=True):
+        within = ~(members[child] & ~arcs[child]).any(1) & ~members[child, :, parent]
+        expected[child, parent] = graph.scores[child] - table.shelves.scores[child][within].max()
+    assert expected.max() > 10
+    np.testing.assert_allclose(quick_jit(climb.arc_strengths)(table, graph), expected)
+
+
+def test_a_drag_restores_the_strong_arcs_but_keeps_what_was_stirred(ended):
+    noise, table, graph = ended
+    strengths = np.asarray(climb.arc_strengths(table, graph))
+    strong = strengths > strengths[strengths > 0].mean() / 4
+    together = np.zeros((NODES, NODES), bool)
+    together[np.unravel_index(strengths.argmax(), strengths.shape)] = True
+    backwards = NODES - 1 - kicks.fitting_order(noise.at(0), graph.parents)
+    drag = jax.vmap(kicks._drag, (0, None, None, None, None))
+    places = np.asarray(quick_jit(drag)(noise, table, graph, together, backwards))
+    forwards = places[:, :, None] > places[:, None, :]
+    assert forwards[:, strong & ~together].all()
+    assert not forwards[:, together].all()
+
+
+def test_a_fitting_order_is_topological_and_a_kick_is_still_an_order(ended):
+    noise, table, graph = ended
+    fitting = np.asarray(quick_jit(jax.vmap(kicks.fitting_order, (0, None)))(noise, graph.parents))
+    kicked = quick_jit(jax.vmap(kicks.kick, (0, None, None, None)))(noise, table, graph, False)
+    children, tails = arcs_in_sets(graph.parents).nonzero()
     assert (fitting[:, tails] < fitting[:, children]).all()
     assert (np.sort(kicked, 1) == np.arange(NODES)).all()
     assert (kicked != fitting).any(1).mean() > 0.8

@@ -9,6 +9,7 @@ from jaxtyping import Array, Bool, Float, Float64, Int32, UInt64
 
 from jaxbn import bitsets
 from jaxbn.loops import running_sum
+from jaxbn.search.order.graphs import Graph
 from jaxbn.search.order.growth import SetTable
 from jaxbn.search.order.table import TOLERANCE, first_clear
 
@@ -54,6 +55,14 @@ def scores_at(
     scores = table.shelves.scores
     rows = jnp.arange(len(scores), dtype=jnp.int32) * scores.shape[1]
     return scores.ravel().at[rows + slots].get(mode="promise_in_bounds")
+
+
+def arc_strengths(table: SetTable, graph: Graph) -> Float64[Array, "nodes nodes"]:
+    """At [v, u], what v loses without its parent u, by the table. 0 where there is no arc."""
+    arcs = bitsets.unpack(graph.parents, len(graph.scores))
+    outside = _union(jnp.where(arcs.T[:, None], 0, table.holders))
+    without = scores_at(table, first_clear(outside | table.holders, axis=1))
+    return jnp.where(arcs, (graph.scores - without).T, 0)
 
 
 def survey(table: SetTable, place: Places, chosen: Int32[Array, " nodes"]) -> Relocations:

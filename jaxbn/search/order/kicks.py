@@ -1,5 +1,6 @@
 """The order that a descent starts from: one that fits the current graph, then disturbed."""
 
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -9,12 +10,17 @@ from jaxtyping import Array, Bool, Float, Float32, Int32, PRNGKeyArray, UInt32
 
 from jaxbn import bitsets
 from jaxbn.search.constraints import Constraints
-from jaxbn.search.order.climb import Places, places_by
-from jaxbn.search.order.graphs import lineage
+from jaxbn.search.order.climb import Places, arc_strengths, places_by
+from jaxbn.search.order.graphs import Graph, lineage
+from jaxbn.search.order.growth import SetTable
 from jaxbn.search.order.room import in_use, with_spares
 
 # Shares of all kicks. The wide ones are among the stirring ones.
-_STIRRING, _WIDE = 0.5, 0.2
+_STIRRING, _WIDE = 0.7, 0.2
+# The share of stirs that drag.
+_DRAGGING = 0.8
+# An arc is weak below a share of the mean strength, which each drag draws from this range.
+_WEAK = (0.01, 0.2)
 
 
 class Noise(NamedTuple):
@@ -27,15 +33,16 @@ class Noise(NamedTuple):
     mirror: Float32[Array, "*batch"]
     strength: Float32[Array, "*batch"]
     kind: Float32[Array, "*batch"]
+    drag: Float32[Array, "*batch"]
     size: Int32[Array, "*batch"]
     """How many variables are in use. The spare ones stay at the end of every order."""
 
     @classmethod
     def draw(cls, key: PRNGKeyArray, descents: int, constraints: Constraints) -> "Noise":
         nodes, size = len(constraints.allowed), jnp.full(descents, in_use(constraints))
-        numbers = jax.random.uniform(key, (descents, 4 * with_spares(nodes) + 3), jnp.float32)
-        each = (part[:, :nodes] for part in jnp.split(numbers[:, 3:], 4, axis=1))
-        return cls(*each, *numbers[:, :3].T, size)  # type: ignore[call-arg]
+        numbers = jax.random.uniform(key, (descents, 4 * with_spares(nodes) + 4), jnp.float32)
+        each = (part[:, :nodes] for part in jnp.split(numbers[:, 4:], 4, axis=1))
+        return cls(*each, *numbers[:, :4].T, size)  # type: ignore[call-arg]
 
     def places_by(self, keys: Float[Array, " nodes"]) -> Places:
         return places_by(jnp.where(np.arange(len(keys)) < self.size, keys, jnp.inf))
@@ -53,14 +60,20 @@ def fitting_order(noise: Noise, parents: UInt32[Array, "nodes words"]) -> Places
     return noise.places_by(jnp.where(forward, delay, -delay))
 
 
-def kick(noise: Noise, parents: UInt32[Array, "nodes words"], restart: Bool[Array, ""]) -> Places:
+def kick(noise: Noise, table: SetTable, graph: Graph, restart: Bool[Array, ""]) -> Places:
     """A disturbed order of the graph or, for a restart, one that owes it next to nothing."""
-    nodes, place = with_spares(len(parents)), fitting_order(noise, parents)
-    kicks = 1 + (noise.strength * max(8, nodes / 8)).astype(jnp.int32)
+    nodes, place = with_spares(len(graph.parents)), fitting_order(noise, graph.parents)
+    kicks = 1 + (noise.strength * max(8, nodes / 4)).astype(jnp.int32)
+
+    def stir() -> Places:
+        stirred, together = _stir(noise, place, graph.parents, kicks)
+        drag = partial(_drag, noise, table, graph, together)
+        return jax.lax.cond(noise.drag < _DRAGGING, drag, lambda same: same, stirred)
+
     return jax.lax.cond(
         restart | (noise.kind >= _STIRRING),
         lambda: _scatter(noise, place, jnp.where(restart, nodes, kicks)),
-        lambda: _stir(noise, place, parents, kicks),
+        stir,
     )
 
 
@@ -76,11 +89,12 @@ def _scatter(noise: Noise, place: Places, kicks: Int32[Array, ""]) -> Places:
 
 def _stir(
     noise: Noise, place: Places, parents: UInt32[Array, "nodes words"], kicks: Int32[Array, ""]
-) -> Places:
+) -> tuple[Places, Bool[Array, "nodes nodes"]]:
     """Shuffle or reverse some variables' neighbourhoods, each within its own positions.
 
     A cluster of arcs that all point the wrong way survives any move of a single variable. Such
     clusters are dense, so a variable is drawn in proportion to its neighbours.
+    Also returns which pairs were stirred together.
     """
     nodes, arcs = len(place), bitsets.unpack(parents, len(place))
     near = arcs | arcs.T | np.eye(nodes, dtype=bool)
@@ -94,4 +108,20 @@ def _stir(
     stirred = jnp.where(noise.manner[group] < 0.5, noise.target, 1 - along)
     slots = jnp.argsort(group + along)
     takers = jnp.argsort(group + jnp.where(group < centres, stirred, along))
-    return place.at[takers].set(place[slots])
+    return place.at[takers].set(place[slots]), (group[:, None] == group) & (group < centres)
+
+
+def _drag(
+    noise: Noise, table: SetTable, graph: Graph, together: Bool[Array, "nodes nodes"], place: Places
+) -> Places:
+    """Make the stirred variables take their descendants, or their ancestors, along with them.
+
+    Else the climb puts a cluster straight back, to regain its arcs with the rest of the graph.
+    Weak arcs do not drag: chance ones tie distant parts together, and pin a wrong cluster.
+    """
+    strengths = arc_strengths(table, graph)
+    mean = strengths.sum() / jnp.maximum(bitsets.size(graph.parents).sum(), 1)
+    low, high = _WEAK
+    drags = (strengths > mean * high * (low / high) ** (noise.drag / _DRAGGING)) & ~together
+    delay = jnp.float32(jnp.where(noise.mirror < 0.5, place, noise.size - place))
+    return fitting_order(noise._replace(delay=delay), bitsets.pack(drags))

@@ -50,7 +50,7 @@ def next_descent(
     score, record = best.scores.sum(), champion.scores.sum()
     failures = jnp.where(score > walk.incumbent.scores.sum() + TOLERANCE, 0, walk.failures + 1)
     restart = failures >= jnp.maximum(4, _FAILURES_PER_NODE * noise.size)
-    place = kick(noise, best.parents, restart)
+    place = kick(noise, table, best, restart)
     if constraints.lineage is not None:
         place = bitsets.positions(constraints.repair(bitsets.positions(place)))
     at_best = jnp.where(record > walk.champion.scores.sum() + SAME_SCORE, 0, walk.restarts_at_best)
