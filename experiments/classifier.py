@@ -1,4 +1,4 @@
-"""Held-out log-loss of discriminatively tuned tables against counted ones, on three UCI tables.
+"""Held-out log-loss of discriminatively tuned tables against counted ones, on UCI's tables.
 
 In each fold both kinds of table have the same graph, which is learned from that fold alone.
 """
@@ -12,7 +12,8 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import StratifiedKFold
 
 import jaxbn
-from experiments.support import publish, published
+from experiments.support import data_folder, publish, published
+from experiments.tables import PACKAGED, in_terciles
 
 # Each table's file, separator and class.
 TABLES = {
@@ -37,13 +38,20 @@ def fold_losses(data: pd.DataFrame, target: str, folds: int) -> Iterator[dict[st
             yield losses | {"folds_won": losses["tuned"] < losses["counted"]}
 
 
+def _tables() -> Iterator[tuple[str, pd.DataFrame, str]]:
+    if data_folder():
+        for name, (file, separator, target) in TABLES.items():
+            yield name, pd.read_csv(published("real", file), sep=separator), target
+    else:
+        yield from ((name, in_terciles(name), "target") for name in PACKAGED)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folds", type=int, default=5)
     folds = parser.parse_args().folds
     rows = []
-    for name, (file, separator, target) in TABLES.items():
-        data = pd.read_csv(published("real", file), sep=separator)
+    for name, data, target in _tables():
         rows += [{"table": name} | losses for losses in fold_losses(data, target, folds)]
     groups = pd.DataFrame(rows).groupby(["table", "structure"], sort=False)
     summary = groups.mean().round(5).assign(folds_won=groups["folds_won"].sum(), folds=folds)

@@ -3,20 +3,14 @@
 import pandas as pd
 
 import jaxbn
-from experiments.benchmarks.interventions import SPELLINGS
-from experiments.pictures import IMAGE
-from experiments.support import publish, published
-from jaxbn.workflows.graphs import as_dag
+from experiments.support import output_folder, publish
+from experiments.tables import sachs
 
 SEEDS = 3
 
 
 def main() -> None:
-    folder = published("real")
-    truth = set(as_dag(folder / "sachs.2005.ground.truth.graph.txt").arcs)
-    data = pd.read_csv(folder / "sachs.interventional.txt", sep="\t")
-    data = data.rename(columns=str.lower).rename(columns=SPELLINGS)
-    rows = []
+    (data, truth), rows = sachs(), []
     for seed in range(SEEDS):
         found = jaxbn.bootstrap(data, interventions="int", seed=seed)
         directed = set(jaxbn.cpdag(found).directed)
@@ -31,7 +25,7 @@ def main() -> None:
             }
         )
         if seed == 0:
-            jaxbn.draw(found, IMAGE.with_name("sachs.svg"))
+            jaxbn.draw(found, output_folder() / "sachs.svg")
     publish("sachs_consensus", pd.DataFrame(rows))
 
 

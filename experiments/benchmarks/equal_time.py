@@ -12,11 +12,12 @@ import jaxbn
 from experiments import peers
 from experiments.reproduction import Ledger
 from experiments.support import load_frame, output_folder, plain_score
+from experiments.tables import PACKAGED, in_terciles
 
 DEVELOPED_ON = ("hailfinder_10000", "win95pts_10000", "andes_5000")
 UNSEEN = ("mildew_5000", "pathfinder_5000", "munin1_2000", "diabetes_1000", "digits", "wdbc")
 _PEERS = {"bnlearn": peers.bnlearn, "pybnesian": peers.pybnesian, "pyagrum": peers.pyagrum}
-_SECONDS, _BINS = 10, 3
+_SECONDS = 10
 
 
 def main() -> None:
@@ -24,7 +25,7 @@ def main() -> None:
     parser.add_argument("--data", nargs="+", default=[*DEVELOPED_ON, *UNSEEN])
     ledger = Ledger(output_folder() / "equal_time.csv")
     for name in parser.parse_args().data:
-        frame = _real_table(name) if name in ("digits", "wdbc") else load_frame(name)
+        frame = in_terciles(name) if name in PACKAGED else load_frame(name)
         # bnlearn refuses constant columns, which add nothing to a score.
         frame = frame.loc[:, frame.nunique() > 1]
         seeds = range(5 if name.startswith("andes") else 1)
@@ -42,18 +43,6 @@ def main() -> None:
 def _jaxbn(frame: pd.DataFrame, score: str, seconds: float, seed: int) -> tuple[peers.Arcs, float]:
     result = jaxbn.learn(frame, score=score, time_limit=seconds, seed=seed)
     return list(result.arcs), result.seconds  # type: ignore[arg-type]
-
-
-def _real_table(name: str) -> pd.DataFrame:
-    """scikit-learn's copy of a UCI table, with each measurement cut at its terciles."""
-    from sklearn import datasets
-
-    load = {"digits": datasets.load_digits, "wdbc": datasets.load_breast_cancer}[name]
-    table = load(as_frame=True)
-    binned = table.data.apply(
-        lambda column: pd.qcut(column, _BINS, labels=False, duplicates="drop")
-    )
-    return binned.fillna(0).assign(target=table.target).map("s{:.0f}".format).astype("category")
 
 
 if __name__ == "__main__":

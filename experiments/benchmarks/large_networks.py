@@ -1,4 +1,7 @@
-"""BIC after two minutes on hundreds of variables, against the reference table's peers."""
+"""BIC after a minute on hundreds of variables, against the true network and the reference table.
+
+Without JAXBN_DATA there is no such table, and only the networks' samples are run.
+"""
 
 import argparse
 from typing import Any
@@ -7,24 +10,44 @@ import pandas as pd
 
 import jaxbn
 from experiments.isolation import in_new_process, peak_gb
-from experiments.support import load_frame, plain_score, publish, reference, sample_path, timed
+from experiments.support import (
+    data_folder,
+    load_frame,
+    load_network,
+    plain_score,
+    publish,
+    reference,
+    sample_path,
+    timed,
+)
 
-_SAMPLES = ("andes_5000", "pigs_5000", "link_5000", "plants.train", "baudio.train")
+_NETWORKS = {"andes_5000": "andes", "pigs_5000": "pigs", "link_5000": "link"}
+_PUBLISHED = ("plants.train", "baudio.train")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=60)
     seconds = parser.parse_args().seconds
-    known = reference("best_known").query("score == 'bic'").set_index("data")
     rows = []
-    for name in _SAMPLES:
-        run = in_new_process(_learn, name, seconds)
-        best_peer = known.loc[name, ["bnlearn", "pybnesian", "pyagrum"]].max()
-        leads = {"over_best_peer": best_peer, "over_best_known": known.best_known[name]}
+    for name in [*_NETWORKS, *(_PUBLISHED if data_folder() else ())]:
+        # A child inherits its parent's peak memory, so the parent never holds the rows.
+        run, leads = in_new_process(_learn, name, seconds), in_new_process(_marks, name)
         rows.append(run | {lead: round(run["bic"] - score, 1) + 0 for lead, score in leads.items()})
         print(rows[-1], flush=True)
     publish("large_networks", pd.DataFrame(rows))
+
+
+def _marks(name: str) -> dict[str, float]:
+    marks = {}
+    if name in _NETWORKS:
+        truth = load_network(_NETWORKS[name])
+        marks["over_true_network"] = plain_score(load_frame(name), truth.arcs, "bic")
+    if data_folder():
+        known = reference("best_known").set_index(["data", "score"]).loc[name, "bic"]
+        marks["over_best_peer"] = known[["bnlearn", "pybnesian", "pyagrum"]].max()
+        marks["over_best_known"] = known.best_known
+    return marks
 
 
 def _learn(name: str, limit: float) -> dict[str, Any]:

@@ -20,7 +20,8 @@ _LEVEL = 0.05
 def report(runs: pd.DataFrame, truths: pd.DataFrame, folder: Path) -> None:
     printed = pd.read_csv(Path(__file__).with_name("printed.csv"))
     ours = runs.groupby(_CELL).value.agg(["mean", "max"]).reset_index()
-    count = runs.groupby(_CELL).size().min()
+    counts = runs.groupby(_CELL).size().agg(["min", "max"]).drop_duplicates()
+    count = " to ".join(map(str, counts))
     tables = {}
     for score in SCORES:
         own, theirs, truth = (rows[rows.score == score] for rows in (ours, printed, truths))

@@ -12,10 +12,13 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 from jax.experimental import topologies
 from jaxtyping import Array
 
 from experiments.gpu import workload
+from experiments.reproduction import Ledger
+from experiments.support import output_folder
 from jaxbn.pure import Dataset, Gibbs, NetworkArrays, Problem, run, sample, shd
 from jaxbn.runner.chunks import Chunks, Measuring, Setup
 from jaxbn.runner.programs import bytes_needed
@@ -40,10 +43,18 @@ def main() -> None:
             else:
                 needed = gigabytes(name, problem, options.seeds, options.stacked, card)
             print(f"{name} on {options.backend}, {runs}: {needed:.2f} GB", flush=True)
+            _record(name, options, needed)
             if not 0 < needed <= options.budget:
                 over.append(name)
     if over:
         raise SystemExit(f"error: not within {options.budget:g} GB: {', '.join(over)}.")
+
+
+def _record(algorithm: str, options: argparse.Namespace, needed: float) -> None:
+    case = {name: getattr(options, name) for name in ("backend", "network", "rows", "seeds")}
+    data = "curve" if options.curve else "stacked" if options.stacked else "shared"
+    ledger = Ledger(output_folder() / "gpu_memory.csv")
+    ledger.replace(pd.DataFrame({"gb": [round(needed, 2)]}), algorithm=algorithm, **case, data=data)
 
 
 def absent_h100() -> Any:
