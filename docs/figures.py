@@ -134,11 +134,12 @@ def large_networks() -> pd.DataFrame:
         "Variables": "{variables}",
         "Seconds": "{search_seconds:.0f}",
         "BIC": "{bic:,.0f}",
+        "Over the true network": "{over_true_network:+z,.0f}",
         "Over the best peer": "{over_best_peer:+z,.0f}",
         "Over the best known": "{over_best_known:+z,.0f}",
         "Peak GB": "{peak_gb}",
     }
-    return _spelled(_read("large_networks"), columns)
+    return _spelled(_read("large_networks"), columns).replace("+nan", "")
 
 
 def first_use() -> pd.DataFrame:
@@ -227,6 +228,17 @@ def kernel() -> pd.DataFrame:
     return _spelled(_read("kernel"), columns)
 
 
+def gpu_memory() -> pd.DataFrame:
+    columns = {
+        "Search": "`{algorithm}`",
+        "Back end": "`{backend}`",
+        "Data": "{rows:,} rows of {network}, {data}",
+        "Runs": "{seeds:,}",
+        "GB": "{gb:.2f}",
+    }
+    return _spelled(_read("gpu_memory"), columns)
+
+
 def bootstrap() -> pd.DataFrame:
     columns = {"Score": "`{score}`", "Tool": "{tool}", "Seconds": "{seconds:.0f}", "SHD": "{shd}"}
     return _spelled(_read("bootstrap"), columns)
@@ -289,6 +301,33 @@ def debn_differences() -> pd.DataFrame:
         for score, name in (("bdeu", "BDeu"), ("k2", "K2"))
     ]
     return pd.concat(halves, axis=1).rename_axis("Sample").reset_index()
+
+
+def debn_runs() -> str:
+    counts = _read("debn/runs").groupby(["algorithm", "data", "score"]).size()
+    printed = counts.index.isin(["bfo-b", "debn", "debn-x"], level=0)
+    return (
+        f"The committed results have **{_span(counts[printed])} runs a cell** for the paper's "
+        f"three algorithms, and {_span(counts[~printed])} for the others."
+    )
+
+
+def debn_agreement() -> str:
+    cells = written("debn", "Against an independent").astype({"p": float})
+    means = cells[["ours", "independent"]].map(lambda text: float(text.split()[0]))
+    apart = cells.p < 0.05
+    return (
+        f"Of {len(cells)} cells, {apart.sum()} differ at p < 0.05, with ours ahead in "
+        f"{(apart & (means.ours > means.independent)).sum()}. After Bonferroni's correction, "
+        f"{(cells.p < 0.05 / len(cells)).sum()} do."
+    )
+
+
+def debn_shortfall() -> pd.DataFrame:
+    means = _read("debn/runs").pivot_table("value", ["data", "score"], "algorithm")
+    shortfalls = means[["debn", "debn, 4 parents"]].div(means["order"], axis=0).dropna() - 1
+    largest = shortfalls[shortfalls.max(axis=1) > 0.005].map("{:.1%}".format)
+    return largest.rename_axis(["Sample", "Score"]).reset_index()
 
 
 def comma_distances() -> pd.DataFrame:

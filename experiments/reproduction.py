@@ -64,7 +64,7 @@ class Ledger:
         self.rows = pd.concat([self.rows, labelled], ignore_index=True)
         write_atomically(self._path, self.rows.to_csv(index=False))
 
-    def replace(self, rows: pd.DataFrame, **cell: Any) -> None:
+    def replace(self, rows: pd.DataFrame, /, **cell: Any) -> None:
         self.rows = self.rows[~self._matches(cell)]
         self.add(rows, **cell)
 
