@@ -40,7 +40,7 @@ def sachs() -> tuple[pd.DataFrame, set[tuple[str, str]]]:
     else:
         network = load_network("sachs")
         parts = (_experiment(network, name, seed) for seed, name in enumerate(_SACHS_ROWS))
-        data, arcs = pd.concat(parts, ignore_index=True), network.arcs
+        data, arcs = pd.concat(parts, ignore_index=True), tuple(network.arcs)
     return data, {(str(parent), str(child)) for parent, child in arcs}
 
 
