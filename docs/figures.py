@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from experiments.benchmarks.equal_time import DEVELOPED_ON
+from experiments.debn.report import PRINTED
+from experiments.debn.runs import LIMITED
 from experiments.support import RESULTS
 from experiments.truth.report import HELD_OUT
 
@@ -305,7 +307,7 @@ def debn_differences() -> pd.DataFrame:
 
 def debn_runs() -> str:
     counts = _read("debn/runs").groupby(["algorithm", "data", "score"]).size()
-    printed = counts.index.isin(["bfo-b", "debn", "debn-x"], level=0)
+    printed = counts.index.isin(PRINTED, level=0)
     return (
         f"The committed results have **{_span(counts[printed])} runs a cell** for the paper's "
         f"three algorithms, and {_span(counts[~printed])} for the others."
@@ -325,7 +327,7 @@ def debn_agreement() -> str:
 
 def debn_shortfall() -> pd.DataFrame:
     means = _read("debn/runs").pivot_table("value", ["data", "score"], "algorithm")
-    shortfalls = means[["debn", "debn, 4 parents"]].div(means["order"], axis=0).dropna() - 1
+    shortfalls = means[["debn", LIMITED]].div(means["order"], axis=0).dropna() - 1
     largest = shortfalls[shortfalls.max(axis=1) > 0.005].map("{:.1%}".format)
     return largest.rename_axis(["Sample", "Score"]).reset_index()
 

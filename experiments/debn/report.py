@@ -12,7 +12,7 @@ from experiments.reproduction import COLOURS, save_figure, write_tables
 from experiments.support import data_folder, reference
 from jaxbn.workflows.compare_algorithms import pairwise_tests
 
-_PRINTED = ("bfo-b", "debn", "debn-x")
+PRINTED = ("bfo-b", "debn", "debn-x")
 _CELL = ["score", "data", "algorithm"]
 _LEVEL = 0.05
 
@@ -48,7 +48,7 @@ def _totals(ours: pd.DataFrame, truths: pd.DataFrame) -> pd.DataFrame:
 
 def _differences(cells: pd.DataFrame) -> pd.DataFrame:
     """What can be compared across samples, whose totals differ by hundreds of nats."""
-    means, peaks = (_wide(cells, value).reindex(columns=_PRINTED) for value in ("mean", "max"))
+    means, peaks = (_wide(cells, value).reindex(columns=PRINTED) for value in ("mean", "max"))
     differences = {
         "debn less bfo-b": means["debn"] - means["bfo-b"],
         "debn less debn-x": means["debn"] - means["debn-x"],
@@ -62,7 +62,7 @@ def _gaps(ours: pd.DataFrame, printed: pd.DataFrame, runs: pd.DataFrame) -> pd.D
     """A significant difference of our means is bold."""
     own, theirs = (_differences(cells).map("{:+z.0f}".format) for cells in (ours, printed))
     for score, data in own.index:
-        cell = runs[(runs.score == score) & (runs.data == data) & runs.algorithm.isin(_PRINTED)]
+        cell = runs[(runs.score == score) & (runs.data == data) & runs.algorithm.isin(PRINTED)]
         for test in pairwise_tests(cell.assign(score=cell.value)).itertuples():
             for column in (f"{test.first} less {test.second}", f"{test.second} less {test.first}"):
                 if column in own and test.p_welch < _LEVEL:
@@ -107,11 +107,11 @@ def _paint(figure: Figure, ours: pd.DataFrame, printed: pd.DataFrame) -> None:
         names = sorted(set(ours.data), reverse=True)
         for source, cells, shift in (("ours", ours, 0.15), ("printed", printed, -0.15)):
             means, peaks = (
-                _wide(cells, value).loc[score].reindex(names, columns=_PRINTED)
+                _wide(cells, value).loc[score].reindex(names, columns=PRINTED)
                 for value in ("mean", "max")
             )
             gaps = 100 * (means.div(peaks.max(axis=1), axis=0) - 1)
-            for name, colour, marker in zip(_PRINTED, COLOURS, "so^", strict=False):
+            for name, colour, marker in zip(PRINTED, COLOURS, "so^", strict=False):
                 fill = colour if source == "ours" else "none"
                 places, label = np.arange(len(names)) + shift, f"{name}, {source}"
                 axes.plot(gaps[name], places, marker, color=colour, mfc=fill, label=label)
