@@ -11,7 +11,7 @@ class FamilyBudget(Algorithm):
     """Ends a run before the step that would take it past `families`. Only its start may overspend.
 
     A search that finds all its families in its cache would never end, so the same number caps its
-    evaluations.
+    evaluations. That number is traced and may be small, so no run under it counts as `is_long`.
     """
 
     algorithm: Algorithm

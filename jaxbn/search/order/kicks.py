@@ -44,6 +44,11 @@ class Noise(NamedTuple):
         each = (part[:, :nodes] for part in jnp.split(numbers[:, 4:], 4, axis=1))
         return cls(*each, *numbers[:, :4].T, size)  # type: ignore[call-arg]
 
+    @property
+    def forward(self) -> Bool[Array, "*batch"]:
+        """Whether variables wait for their ancestors or, in mirror image, hurry for descendants."""
+        return self.mirror < 0.5
+
     def places_by(self, keys: Float[Array, " nodes"]) -> Places:
         return places_by(jnp.where(np.arange(len(keys)) < self.size, keys, jnp.inf))
 
@@ -53,8 +58,7 @@ class Noise(NamedTuple):
 
 def fitting_order(noise: Noise, parents: UInt32[Array, "nodes words"]) -> Places:
     """A random topological order."""
-    # Each variable waits for its slowest ancestor or, in mirror image, hurries for a descendant.
-    forward, reach = noise.mirror < 0.5, lineage(parents)
+    forward, reach = noise.forward, lineage(parents)
     reach = jnp.where(forward, reach, reach.T)
     delay = jnp.where(reach, noise.delay, 0).max(1).astype(jnp.float64) + reach.sum(1) * 2.0**-40
     return noise.places_by(jnp.where(forward, delay, -delay))
@@ -123,5 +127,5 @@ def _drag(
     mean = strengths.sum() / jnp.maximum(bitsets.size(graph.parents).sum(), 1)
     low, high = _WEAK
     drags = (strengths > mean * high * (low / high) ** (noise.drag / _DRAGGING)) & ~together
-    delay = jnp.float32(jnp.where(noise.mirror < 0.5, place, noise.size - place))
+    delay = jnp.float32(jnp.where(noise.forward, place, noise.size - place))
     return fitting_order(noise._replace(delay=delay), bitsets.pack(drags))
