@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from experiments.benchmarks.equal_time import DEVELOPED_ON
-from experiments.debn.report import PRINTED
 from experiments.debn.runs import LIMITED
 from experiments.support import RESULTS
 from experiments.truth.report import HELD_OUT
@@ -307,11 +306,7 @@ def debn_differences() -> pd.DataFrame:
 
 def debn_runs() -> str:
     counts = _read("debn/runs").groupby(["algorithm", "data", "score"]).size()
-    printed = counts.index.isin(PRINTED, level=0)
-    return (
-        f"The committed results have **{_span(counts[printed])} runs a cell** for the paper's "
-        f"three algorithms, and {_span(counts[~printed])} for the others."
-    )
+    return f"The committed results have **{_span(counts)} runs a cell**."
 
 
 def debn_agreement() -> str:
